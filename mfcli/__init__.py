@@ -1,0 +1,3 @@
+"""Matrix factorization for images and video."""
+
+__version__ = "0.1.0"

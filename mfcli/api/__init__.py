@@ -1,0 +1,1 @@
+"""The verbs: a path or an array in, a result out."""

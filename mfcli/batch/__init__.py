@@ -1,0 +1,1 @@
+"""Finding inputs, naming outputs, and running jobs here or on a cluster."""

@@ -1,0 +1,1 @@
+"""Filling what is missing from images, clips and tables."""

@@ -1,0 +1,1 @@
+"""The two layouts, entropy coding and the .mfz container."""

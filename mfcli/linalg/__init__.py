@@ -1,0 +1,1 @@
+"""One factorization per module. Arrays in, arrays out."""

@@ -1,0 +1,1 @@
+"""Background models, masks, events, and a sink for each output."""

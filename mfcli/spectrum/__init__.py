@@ -1,0 +1,1 @@
+"""Singular values, components and maps."""
