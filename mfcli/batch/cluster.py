@@ -1,0 +1,149 @@
+"""Running tasks on a Dask cluster whose workers share our file system."""
+
+import os
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
+from copy import copy
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from distributed import Client, Future, KilledWorker, get_worker
+
+from mfcli import __version__
+from mfcli.batch.ordering import Start
+from mfcli.batch.tasks import Outcome, Task, failure, planned_paths, run_task
+from mfcli.errors import InputError, MfError
+from mfcli.media.staging import Series, clear_leftovers, marker_in
+from mfcli.threads import available_cpus, share_cpus
+
+CONNECT_SECONDS = 5
+# How long a cluster may be left with no worker, while one restarts, before we give up.
+PATIENCE_SECONDS = 60
+SHARE_ADVICE = "inputs and outputs have to be on a shared file system, at the same paths"
+
+
+@contextmanager
+def cluster(address: str) -> Iterator[Start]:
+    """Run tasks through the scheduler at `address`. We only connect, and open no port."""
+    try:
+        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise MfError(f"cannot reach a Dask scheduler at {address}") from error
+    dispatcher = _Dispatcher(client)
+    with client:
+        _check_workers(client)
+        try:
+            yield dispatcher.start
+        finally:
+            for folder in dispatcher.folders:  # Of what lost workers left.
+                clear_leftovers(folder)
+
+
+class _Dispatcher:
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._paths_checked = False
+        self.folders: set[Path] = set()
+
+    def start(self, task: Task) -> Callable[[], Outcome]:
+        remote = _for_elsewhere(task)
+        if not self._paths_checked:
+            self._check_paths(remote)
+        self.folders.update(path.parent for path in planned_paths(task.outputs))
+        future = self._client.submit(partial(_run_on_worker, remote), pure=False)
+        return partial(self._collect, task, future)
+
+    def _check_paths(self, task: Task) -> None:
+        for path in (task.source, *task.job.side_inputs()):
+            self._check_visible(path, path)
+        # A worker may have a folder of the same name on a disk of its own: a new file tells.
+        for folder in {path.parent for path in planned_paths(task.outputs)}:
+            with marker_in(folder) as marker:
+                self._check_visible(marker, folder)
+        self._paths_checked = True
+
+    def _check_visible(self, path: Path, shown: Path) -> None:
+        for worker, visible in self._client.run(os.path.exists, path).items():
+            if not visible:
+                raise MfError(f"the worker at {worker} cannot see {shown}; {SHARE_ADVICE}")
+
+    def _collect(self, task: Task, future: Future) -> Outcome:
+        try:
+            return _as_given(self._wait(future), task)
+        except KilledWorker:
+            return failure(task.source, MfError("every worker that took it died; out of memory?"))
+        except (CancelledError, OSError) as error:
+            raise MfError("lost the Dask scheduler; resume with --skip-existing") from error
+
+    def _wait(self, future: Future) -> Outcome:
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while time.monotonic() < deadline:
+            with suppress(TimeoutError):
+                return future.result(timeout=CONNECT_SECONDS)
+            if self._client.nthreads():
+                deadline = time.monotonic() + PATIENCE_SECONDS
+        raise MfError("the cluster has no workers left; resume with --skip-existing")
+
+
+def _check_workers(client: Client) -> None:
+    try:
+        client.wait_for_workers(1, timeout=CONNECT_SECONDS)
+        versions = client.run(_version)
+    except TimeoutError as error:
+        raise MfError("the cluster has no workers; start some with `dask worker`") from error
+    except ImportError as error:
+        raise MfError("a worker cannot import mfcli; install it on every machine") from error
+    for worker, version in versions.items():
+        if version != __version__:
+            raise MfError(f"the worker at {worker} has mf {version}, and this is {__version__}")
+
+
+def _version() -> str:
+    return __version__
+
+
+def _for_elsewhere(task: Task) -> Task:
+    """The task for a worker that runs in another folder, and that may be the second to try."""
+    job = copy(task.job)
+    job.options = {name: _absolute(value) for name, value in job.options.items()}
+    outputs = {name: _absolute(output) for name, output in task.outputs.items()}
+    # The plan found no outputs, so any that a retry meets were published by the lost worker.
+    existing = task.existing if task.existing == "replace" else "keep"
+    return Task(job, task.source.absolute(), outputs, existing)
+
+
+def _absolute(value: Any) -> Any:
+    if isinstance(value, Series):
+        return Series(*map(_absolute, value))
+    return value.absolute() if isinstance(value, Path) else value
+
+
+def _as_given(outcome: Outcome, task: Task) -> Outcome:
+    """The outcome with paths as a local run would report them."""
+    folders = {path.parent.absolute(): path.parent for path in planned_paths(task.outputs)}
+
+    def local(written: Any) -> Any:
+        if isinstance(written, list):
+            return [local(each) for each in written]
+        path = Path(written)
+        return str(folders.get(path.parent, path.parent) / path.name)
+
+    outputs = {name: local(each) for name, each in outcome.report.get("outputs", {}).items()}
+    return outcome._replace(source=task.source, report=outcome.report | {"outputs": outputs})
+
+
+def _run_on_worker(task: Task) -> Outcome:
+    worker = get_worker()
+    state = worker.state.tasks[worker.get_current_task()]
+
+    def stop_if_cancelled(*_: object) -> None:
+        if state.state == "cancelled":  # Dask cannot stop a thread, so the job has to ask.
+            raise MfError("cancelled")
+
+    if not os.path.exists(task.source):
+        return failure(task.source, InputError(f"{worker.address} cannot see it; {SHARE_ADVICE}"))
+    share_cpus(available_cpus())  # Dask runs a task on each CPU.
+    return run_task(task, stop_if_cancelled)

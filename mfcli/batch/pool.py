@@ -1,0 +1,94 @@
+"""Worker processes on this machine.
+
+The standard pools fail every waiting task when one worker dies, and their workers outlive a
+killed parent. Here each worker has a pipe of its own, and stops when that pipe closes.
+"""
+
+import pickle
+import signal
+import subprocess
+import sys
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from queue import LifoQueue
+from typing import IO, cast
+
+from mfcli.batch.interrupts import CLEANUP_SECONDS
+from mfcli.batch.ordering import Start
+from mfcli.batch.tasks import Outcome, Task, clear_after, failure
+from mfcli.errors import MfError
+
+
+class Worker:
+    """One process, started when it is first needed and again after it dies."""
+
+    def __init__(self, jobs: int) -> None:
+        self._command = [sys.executable, "-P", "-m", "mfcli.batch.worker", str(jobs)]
+        self._process: subprocess.Popen[bytes] | None = None
+        self._dismissed = False
+
+    def run(self, task: Task) -> Outcome:
+        """Run a task there, and wait for its outcome."""
+        if self._process is None or self._process.poll() is not None:
+            pipe = subprocess.PIPE
+            self._process = subprocess.Popen(self._command, stdin=pipe, stdout=pipe)
+        tasks, outcomes = (cast(IO[bytes], p) for p in (self._process.stdin, self._process.stdout))
+        if self._dismissed:  # Checked after the start, which `dismiss` may just have missed.
+            tasks.close()
+        with suppress(OSError, ValueError, EOFError, pickle.UnpicklingError):
+            pickle.dump(task, tasks)
+            tasks.flush()
+            return pickle.load(outcomes)
+        status = self.wait()
+        clear_after(task)
+        return failure(task.source, MfError(_cause_of_death(status)))
+
+    def dismiss(self) -> None:
+        """Tell it to drop what it is doing and exit."""
+        self._dismissed = True
+        if self._process and self._process.stdin:
+            with suppress(OSError):
+                self._process.stdin.close()
+
+    def wait(self) -> int:
+        """Wait for it to exit, by force if it takes too long, and return its exit status."""
+        if self._process is None:
+            return 0
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(CLEANUP_SECONDS)
+        self._process.kill()
+        return self._process.wait()
+
+
+@contextmanager
+def local_pool(jobs: int) -> Iterator[Start]:
+    """Run up to `jobs` tasks at once. No process outlives the block."""
+    workers = [Worker(jobs) for _ in range(jobs)]
+    idle: LifoQueue[Worker] = LifoQueue()
+    for worker in workers:
+        idle.put(worker)
+
+    def run(task: Task) -> Outcome:
+        worker = idle.get()
+        try:
+            return worker.run(task)
+        except OSError as error:  # The system has no room for another process.
+            return failure(task.source, error)
+        finally:
+            idle.put(worker)
+
+    with ThreadPoolExecutor(jobs) as threads:
+        try:
+            yield lambda task: threads.submit(run, task).result
+        finally:
+            threads.shutdown(wait=False, cancel_futures=True)
+            for worker in workers:
+                worker.dismiss()
+            for worker in workers:
+                worker.wait()
+
+
+def _cause_of_death(status: int) -> str:
+    cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
+    return f"its worker process died ({cause}); if memory ran out, try fewer --jobs"

@@ -1,0 +1,100 @@
+"""Printing outcomes: results on stdout, and everything else on stderr."""
+
+import time
+from collections import Counter
+from textwrap import indent
+from typing import Any
+
+import click
+
+from mfcli.batch.plan import Plan
+from mfcli.batch.tasks import Outcome
+from mfcli.cli.console import ExitStatus, complain, counted, one_line
+from mfcli.cli.progress_bar import ProgressBar
+from mfcli.errors import MfError
+
+STAGE = "inputs"
+
+
+class Reporter:
+    """Reports each outcome as it arrives, and keeps count."""
+
+    def __init__(self, plan: Plan, as_json: bool, quiet: bool) -> None:
+        self.bar = ProgressBar(wanted=not quiet)
+        self._plan = plan
+        self._as_json = as_json
+        self._quiet = quiet
+        self._counts: Counter[str] = Counter()
+        self._only_wrong_usage = True
+        self._started = time.perf_counter()
+
+    def add(self, outcome: Outcome) -> None:
+        """Print one input's report, warnings and error."""
+        self._counts[outcome.status] += 1
+        self._only_wrong_usage &= outcome.wrong_usage
+        with self.bar.hidden():
+            if self._as_json:
+                _print(self._json(outcome))
+            elif not self._quiet and outcome.status != "failed":
+                _print(_text(outcome))
+            for warning in outcome.report.get("warnings", ()):
+                complain(f"{outcome.source}: warning: {warning}")
+            if outcome.error:
+                complain(f"{outcome.source}: {outcome.error}")
+        if self._plan.batch:
+            self.bar(STAGE, self._counts.total(), len(self._plan.inputs))
+
+    def close(self) -> None:
+        """Remove the progress bar."""
+        self.bar.close()
+
+    def summarise(self) -> None:
+        """End a batch with a line of totals."""
+        if self._plan.batch and not self._quiet:
+            statuses = ("ok", "damaged", "skipped", "failed")
+            counts = ", ".join(f"{self._counts[s]:,} {s}" for s in statuses if self._counts[s])
+            seconds = time.perf_counter() - self._started
+            complain(f"{counted(self._counts.total(), 'input')} in {seconds:.1f} s: {counts}")
+
+    def exit_status(self) -> ExitStatus:
+        """The status for what has been reported. Options that suit no input are wrong usage."""
+        if self._counts["failed"]:
+            return ExitStatus.USAGE if self._only_wrong_usage else ExitStatus.FAILED
+        return ExitStatus.DAMAGED if self._counts["damaged"] else ExitStatus.OK
+
+    def _json(self, outcome: Outcome) -> str:
+        import json
+
+        record: dict[str, Any] = {
+            "input": str(outcome.source),
+            "status": outcome.status,
+            "outputs": {},
+            "warnings": [],
+            "error": outcome.error,
+            "seconds": round(outcome.seconds, 3),
+        }
+        if outcome.status in ("failed", "skipped"):
+            record = record | dict.fromkeys(self._plan.job.result_type().report_keys()) | record
+        record |= outcome.report
+        del record["damaged"]  # The status says it.
+        return json.dumps(record, allow_nan=False)
+
+
+def _text(outcome: Outcome) -> str:
+    name = one_line(outcome.source)
+    if outcome.status == "skipped":
+        return f"{name}: skipped, its outputs exist"
+    lines = outcome.description.splitlines()
+    for written in outcome.report["outputs"].values():
+        paths = [written] if isinstance(written, str) else written
+        shown = paths if len(paths) < 3 else [f"{paths[0]} to {paths[-1]}"]
+        lines += [f"wrote {one_line(path)}" for path in shown]
+    heading = f"{name} (damaged: read only in part)" if outcome.status == "damaged" else name
+    return heading + "\n" + indent("\n".join(lines), "  ")
+
+
+def _print(text: str) -> None:
+    try:
+        click.echo(text)
+    except OSError as error:
+        raise MfError(f"stopped, because stdout cannot be written: {error.strerror}") from error

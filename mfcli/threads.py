@@ -1,0 +1,102 @@
+"""How many CPUs a job may use, and using them without changing its result.
+
+BLAS rounds differently with different thread counts, so it always runs on one thread. Work is
+spread with `parallel_map` over blocks whose bounds do not depend on the number of CPUs.
+"""
+
+import math
+import os
+import sys
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from typing import TypeVar
+
+from mfcli.cgroups import read_limits
+
+Item = TypeVar("Item")
+Value = TypeVar("Value")
+
+_BLAS_VARIABLES = (
+    "OPENBLAS_NUM_THREADS",
+    "OMP_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+)
+
+_jobs = 1
+_pinned = False
+_guard = threading.Lock()
+_limits = ExitStack()
+_holders = 0
+
+
+@cache
+def available_cpus() -> int:
+    """The CPUs that this process may use, given its affinity and any container's quota."""
+    cpus = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    quotas = read_limits("cpu", ["cpu.max"], ["cpu.cfs_quota_us", "cpu.cfs_period_us"])
+    return min([cpus, *(math.ceil(quota / period) for quota, period in quotas)])
+
+
+def cpu_budget() -> int:
+    """This job's share of the CPUs. It may steer speed, never a result."""
+    return max(1, available_cpus() // _jobs)
+
+
+def share_cpus(jobs: int) -> None:
+    """Declare that `jobs` jobs like this one run on the machine at once."""
+    global _jobs
+    _jobs = jobs
+
+
+def pin_threads() -> None:
+    """Apply `limited_threads` for good, in a process of our own that has yet to load numpy.
+
+    The libraries then start no idle threads, and there is nothing to look up or restore.
+    """
+    global _pinned
+    os.environ.update(dict.fromkeys(_BLAS_VARIABLES, "1"))
+    os.environ["OPENCV_FOR_THREADS_NUM"] = str(cpu_budget())
+    _pinned = True
+
+
+@contextmanager
+def limited_threads() -> Iterator[None]:
+    """Hold BLAS to one thread and OpenCV to the budget, then restore the caller's settings.
+
+    Only loaded libraries are reached: enter again after a late import of scipy or cv2.
+    """
+    global _holders
+    if _pinned:
+        yield
+        return
+    from threadpoolctl import threadpool_limits
+
+    # The settings belong to the process, so of overlapping calls the last one out restores them.
+    with _guard:
+        _limits.enter_context(threadpool_limits(1, user_api="blas"))
+        if cv2 := sys.modules.get("cv2"):
+            _limits.callback(cv2.setNumThreads, cv2.getNumThreads())
+            cv2.setNumThreads(cpu_budget())
+        _holders += 1
+    try:
+        yield
+    finally:
+        with _guard:
+            _holders -= 1
+            if not _holders:
+                _limits.close()
+
+
+def parallel_map(function: Callable[[Item], Value], items: Iterable[Item]) -> list[Value]:
+    """`function` of each item, in order, on as many threads as the budget allows."""
+    items = list(items)
+    threads = min(cpu_budget(), len(items))
+    if threads < 2:
+        return [function(item) for item in items]
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(threads) as executor:
+        return list(executor.map(function, items))
