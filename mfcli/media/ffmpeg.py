@@ -1,0 +1,139 @@
+"""Running ffmpeg as a child that cannot hang on its log, fail unnoticed or outlive us.
+
+Every child reads from or writes to a pipe of ours, so it ends even when we are killed outright.
+"""
+
+import os
+import re
+import subprocess
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from io import BufferedReader, FileIO
+from pathlib import Path
+from typing import Self, cast
+
+import numpy as np
+
+from mfcli.media.limits import MAX_FRAME_PIXELS
+
+# Formats that hold their own pictures. Playlists and concat lists, which name other files, and
+# the demuxers that draw any text file as video, are left out.
+_CONTAINERS = (
+    "mov,matroska,avi,mpegts,mpeg,mpegvideo,h264,hevc,m4v,mjpeg,jpeg_pipe,flv,asf,ogg,dhav,mxf,dv,"
+    "yuv4mpegpipe,ivf,nut"
+)
+_PIPE_BYTES = 1 << 20
+_LONGEST_LOG_LINE = 4096
+_ERROR = re.compile(r"(?:\[[^]]*\] )*?\[(?:error|fatal|panic)\] (.*\S)")
+
+
+def file_url(path: Path) -> str:
+    """A name that ffmpeg takes for a local file, whatever colons or dashes it holds."""
+    return f"file:{path.absolute()}"
+
+
+def input_arguments(path: Path) -> list[str]:
+    """Arguments that open `path` and nothing else."""
+    return [
+        *("-protocol_whitelist", "file", "-format_whitelist", _CONTAINERS),
+        *("-max_pixels", str(MAX_FRAME_PIXELS), "-i", file_url(path)),
+    ]
+
+
+class Ffmpeg:
+    """A running ffmpeg that we either read from or, with `feed`, write to.
+
+    `watch` sees each line of its log, from another thread. Leaving the `with` block kills it.
+    """
+
+    def __init__(
+        self,
+        arguments: Sequence[str],
+        *,
+        feed: bool = False,
+        watch: Callable[[str], None] | None = None,
+    ) -> None:
+        from imageio_ffmpeg import get_ffmpeg_exe
+
+        logging = ["-hide_banner", "-nostats", "-loglevel", "repeat+level+info"]
+        self._process = subprocess.Popen(
+            [get_ffmpeg_exe(), "-nostdin", *logging, *arguments],
+            stdin=subprocess.PIPE if feed else subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL if feed else subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            bufsize=0,
+            env=_environment(),
+        )
+        self.pipe = cast(FileIO, self._process.stdin if feed else self._process.stdout)
+        _enlarge(self.pipe)
+        self.errors: deque[str] = deque(maxlen=50)
+        self._drain = threading.Thread(target=self._read_log, args=(watch,), daemon=True)
+        self._drain.start()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.kill()
+
+    def read_into(self, buffer: np.ndarray | bytearray) -> bool:
+        """Fill `buffer` from ffmpeg's output; false if that ends first."""
+        view = memoryview(buffer).cast("B")  # type: ignore[arg-type]
+        while view and (count := self.pipe.readinto(view)):
+            view = view[count:]
+        return not view
+
+    def write(self, data: np.ndarray | bytes) -> None:
+        """Send all of contiguous `data` to ffmpeg's input."""
+        view = memoryview(data).cast("B")  # type: ignore[arg-type]
+        while view:
+            view = view[self.pipe.write(view) :]
+
+    def finish(self) -> str | None:
+        """Close the pipe and wait for the end. Returns why ffmpeg failed, if it did."""
+        self.pipe.close()
+        status = self._process.wait()
+        self._drain.join()
+        if status < 0:
+            return f"ffmpeg was killed by signal {-status}"
+        if status:
+            return self.errors[0] if self.errors else f"ffmpeg stopped with status {status}"
+        return None
+
+    def kill(self) -> None:
+        """End ffmpeg now, if it still runs."""
+        self._process.kill()
+        self.finish()
+
+    def _read_log(self, watch: Callable[[str], None] | None) -> None:
+        with BufferedReader(cast(FileIO, self._process.stderr)) as log:
+            while raw := log.readline(_LONGEST_LOG_LINE):
+                line = raw.decode(errors="replace").rstrip()
+                if error := error_in(line):
+                    self.errors.append(error)
+                if watch:
+                    watch(line)
+
+
+def error_in(line: str) -> str | None:
+    """The message of a log line, if it reports an error."""
+    match = _ERROR.match(line)
+    return match[1] if match else None
+
+
+def _environment() -> dict[str, str]:
+    """Ours, less what would colour ffmpeg's log or copy it to a file."""
+    unwanted = ("FFREPORT", "AV_LOG_FORCE_COLOR")
+    return {name: value for name, value in os.environ.items() if name not in unwanted}
+
+
+def _enlarge(pipe: FileIO) -> None:
+    """Let whole frames wait in the pipe, so that neither side is woken every 64 kB."""
+    if sys.platform == "linux":
+        import fcntl
+
+        with suppress(PermissionError):  # each user has a quota of pipe memory
+            fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)

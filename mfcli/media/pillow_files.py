@@ -1,0 +1,85 @@
+"""Decoding with Pillow, with the corrections that its defaults need."""
+
+import io
+import struct
+from importlib import import_module
+from typing import BinaryIO
+
+import numpy as np
+from PIL import Image, ImageFile
+
+from mfcli.media.limits import check_image_size
+from mfcli.media.picture import Picture
+
+_PLUGINS = {"WEBP": "WebP", "JPEG2000": "Jpeg2K"}
+_ORIENTATION_TAG = 274
+_DIRECT_MODES = ("L", "LA", "RGB", "RGBA", "F", "I;16", "I;16B", "I;16L")
+
+
+def open_image(file: BinaryIO, encoding: str) -> ImageFile.ImageFile:
+    """Read the header with the one plugin for `encoding`.
+
+    `Image.open` would import other plugins and apply Pillow's own limit on pixels, a global.
+    """
+    name = _PLUGINS.get(encoding, encoding.capitalize())
+    image = getattr(import_module(f"PIL.{name}ImagePlugin"), f"{name}ImageFile")(file)
+    check_image_size(*image.size)
+    return image
+
+
+def is_animated(image: Image.Image) -> bool:
+    """Whether there is more than one frame."""
+    return getattr(image, "is_animated", False)
+
+
+def decode(image: Image.Image) -> Picture:
+    """The current frame, upright."""
+    image.load()
+    icc = image.info.get("icc_profile") or None
+    orientation = orientation_of(image)
+    if image.mode in ("CMYK", "LAB"):
+        return Picture.from_array(upright(np.asarray(_to_srgb(image, icc)), orientation))
+    return Picture.from_array(upright(_values(image), orientation), icc)
+
+
+def orientation_of(image: Image.Image) -> int:
+    """The EXIF orientation, 1 to 8."""
+    # Asking for EXIF imports the TIFF plugin, which takes longer than decoding a small image.
+    if not image.info.keys() & {"exif", "xmp", "Raw profile type exif"}:
+        return 1
+    try:
+        return image.getexif().get(_ORIENTATION_TAG, 1)
+    except (SyntaxError, ValueError, struct.error):  # viewers ignore broken EXIF too
+        return 1
+
+
+def upright(values: np.ndarray, orientation: int) -> np.ndarray:
+    """Stored rows and columns as an EXIF or TIFF orientation says to show them."""
+    if orientation in (5, 6, 7, 8):
+        values = values.swapaxes(0, 1)
+    if orientation in (2, 3, 6, 7):
+        values = values[:, ::-1]
+    if orientation in (3, 4, 7, 8):
+        values = values[::-1]
+    return values
+
+
+def _values(image: Image.Image) -> np.ndarray:
+    if image.mode == "I":  # how Pillow holds a 16-bit PGM
+        return np.asarray(image).astype(np.uint16)
+    keyed = "transparency" in image.info
+    if image.mode in _DIRECT_MODES and not keyed:
+        return np.asarray(image)
+    mode = "L" if image.mode in ("1", "L") else "RGB"
+    return np.asarray(image.convert(mode + "A" if image.has_transparency_data else mode))
+
+
+def _to_srgb(image: Image.Image, icc: bytes | None) -> Image.Image:
+    if icc is None:
+        return image.convert("RGB")
+    from PIL import ImageCms
+
+    srgb = ImageCms.createProfile("sRGB")
+    converted = ImageCms.profileToProfile(image, io.BytesIO(icc), srgb, outputMode="RGB")
+    assert converted is not None  # it is None only when converting in place
+    return converted
