@@ -1,0 +1,85 @@
+"""A real scheduler and real workers, on the loopback interface only."""
+
+import json
+import os
+import shutil
+import socket
+import subprocess
+
+import pytest
+from PIL import Image
+
+LOOPBACK = ("--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-dashboard")
+
+
+@pytest.fixture
+def cluster(start, until, tmp_path):
+    """Start a scheduler and workers in a folder of their own: their address, and the workers."""
+    home = tmp_path / "elsewhere"
+    home.mkdir()
+
+    def dask(*arguments, prefix=()):
+        with (home / "log").open("a") as log:
+            command = (*prefix, "dask", *arguments, *LOOPBACK)
+            return start(*command, cwd=home, stdout=subprocess.DEVNULL, stderr=log)
+
+    def launch(count, prefix=()):
+        dask("scheduler", "--port", 0, "--scheduler-file", "scheduler.json")
+        text = until(lambda: (text := (home / "scheduler.json").read_text()).endswith("}") and text)
+        address = json.loads(text)["address"]
+        options = ("--nthreads", 1, "--no-nanny", "--local-directory", home)
+        workers = [dask("worker", address, *options, prefix=prefix) for _ in range(count)]
+        until(lambda: (home / "log").read_text().count("Registered to") == count)
+        return address, workers
+
+    return launch
+
+
+def test_a_run_that_loses_a_worker_gives_the_files_of_a_local_run(
+    mf, cluster, start, until, tree, short_clip, long_clip, tmp_path
+):
+    address, workers = cluster(2)
+    (tmp_path / "in/sub").mkdir(parents=True)
+    for name, clip in (("a", long_clip), ("b", long_clip), ("sub/c", short_clip)):
+        shutil.copy(clip, tmp_path / f"in/{name}.mp4")
+    Image.new("L", (160, 120), 255).save(tmp_path / "region.png")
+    command = ("separate", "in", "-r", "--end", 30, "--region", "region.png", "-o", "out", "--json")
+
+    process = start("mf", *command, "--scheduler", address)
+    victim = until(lambda: [each for each in workers if ".mf-" in str(each.open_files())])[0]
+    assert not [each for each in process.net_connections() if each.status == "LISTEN"]
+    victim.kill()
+    printed, errors = process.communicate(timeout=120)
+    assert process.returncode == 0, errors
+    remote = (tmp_path / "out").rename(tmp_path / "remote")
+
+    local = mf(*command)
+    assert tree(remote) == tree(tmp_path / "out")
+    for line, report in zip(printed.splitlines(), local.reports, strict=True):
+        assert json.loads(line) | {"seconds": 0} == report | {"seconds": 0}
+
+    process = start("mf", "separate", long_clip, "-o", "stopped", "--scheduler", address)
+    until(lambda: list((tmp_path / "stopped").glob(".mf-*.mkv")))
+    process.terminate()
+    assert process.wait(30) == 130
+    until(lambda: not os.listdir(tmp_path / "stopped"))
+
+
+def test_paths_that_a_worker_cannot_see_are_refused(
+    mf, cluster, in_private_mount, images, tmp_path
+):
+    images("shared.png", "local/a.png")
+    address, _ = cluster(1, prefix=in_private_mount(tmp_path / "local", "1m"))
+    for arguments in (["local/a.png"], ["shared.png", "-o", "local"]):
+        run = mf("compress", *arguments, "--scheduler", address, status=1)
+        assert f"cannot see {tmp_path / 'local'}" in run.stderr
+    assert os.listdir(tmp_path / "local") == ["a.png"]
+
+
+def test_an_unreachable_scheduler_is_one_line(mf, images):
+    images("a.png")
+    with socket.socket() as unanswered:
+        unanswered.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{unanswered.getsockname()[1]}"
+        run = mf("compress", "a.png", "--scheduler", address, status=1)
+    assert run.stderr == f"mf: cannot reach a Dask scheduler at {address}\n"
