@@ -24,18 +24,27 @@ from mfcli.threads import parallel_map
 
 _MAX_ITERATIONS = 300
 _RELAXATION = 1.5
-# The penalty mu grows fast only while the multiplier drifts by less than this share of its size in
-# an iteration: raised too early, it freezes the iterates short of the optimum.
-_STEADY_DRIFT: dict[type, float] = {np.float32: 0.22, np.float64: 0.01}
-_FAST_GROWTH, _SLOW_GROWTH = 1.8, 1.25
+# The penalty mu grows fast only while the multiplier is steady: raised too early, it freezes the
+# iterates short of the optimum.
+_FAST_GROWTH, _SLOW_GROWTH, _LEAST_GROWTH = 1.8, 1.25, 1.1
 _SMALL_ENTRIES = 2_000_000  # up to here, full precision takes about a second
-_TOLERANCE: dict[type, float] = {np.float32: 1e-5, np.float64: 1e-7}
 # Noisy data in float32 stops sooner: once the residual is well under the noise and the objective
 # has settled. The change halves each iteration, so the last step leaves about half of it to gain.
 _SHARE_OF_NOISE = 0.15
 _OBJECTIVE_CHANGE = 8e-4
 _BLOCK_ENTRIES = 3_000_000
 _TILE_ENTRIES = 50_000  # four arrays of this size stay in a core's own cache
+
+
+class _Precision(NamedTuple):
+    dtype: np.dtype
+    first_threshold: float  # in standard deviations of M less its median column
+    steady_drift: float  # of the multiplier in one iteration, as a share of its size
+    tolerance: float
+
+
+_QUICK = _Precision(np.dtype(np.float32), first_threshold=1, steady_drift=0.22, tolerance=1e-5)
+_EXACT = _Precision(np.dtype(np.float64), first_threshold=4, steady_drift=0.005, tolerance=1e-7)
 
 
 @dataclass(frozen=True)
@@ -86,14 +95,14 @@ def pcp(matrix: np.ndarray, *, lam: float | None = None, progress: Progress = si
 def bytes_needed(shape: tuple[int, int], dtype: np.dtype) -> int:
     """The most memory that `pcp` takes for such a matrix, the matrix itself included."""
     entries = shape[0] * shape[1]
-    itemsize = np.dtype(_working_type(entries, np.dtype(dtype))).itemsize
+    itemsize = _choose_precision(entries, dtype).dtype.itemsize
     # Z and C, then the blocks' Gram matrices or the factors; and LAPACK's workspace.
     return entries * (np.dtype(dtype).itemsize + 3 * itemsize) + 64 * min(shape) ** 2
 
 
-def _working_type(entries: int, dtype: np.dtype) -> type:
+def _choose_precision(entries: int, dtype: np.dtype) -> _Precision:
     is_single = np.result_type(dtype, np.float32) == np.float32 and entries > _SMALL_ENTRIES
-    return np.float32 if is_single else np.float64
+    return _QUICK if is_single else _EXACT
 
 
 def _unit(matrix: np.ndarray) -> float:
@@ -213,23 +222,24 @@ class _Block:
 class _Solver:
     def __init__(self, matrix: np.ndarray, lam: float) -> None:
         self.lam = lam
-        self.dtype = _working_type(matrix.size, matrix.dtype)
+        self.precision = _choose_precision(matrix.size, matrix.dtype)
+        self.dtype = self.precision.dtype
         self.is_tall = matrix.shape[0] > matrix.shape[1]
-        sample: np.ndarray = matrix[:, :: 1 + matrix.shape[1] // 32].astype(self.dtype)
+        sample = matrix[:, :: 1 + matrix.shape[1] // 32].astype(self.dtype)
         median = np.median(sample, axis=1)
-        ones: np.ndarray = np.ones(matrix.shape[1], self.dtype)
+        ones = np.ones(matrix.shape[1], self.dtype)
         self.profile, level = (ones, median) if self.is_tall else (median, ones)
         X = matrix.T if self.is_tall else matrix
         self.blocks = [
             _Block(X[:, columns], self.profile, level[columns], by_row=not self.is_tall)
             for columns in _split_columns(X.shape)
         ]
-        # The first threshold keeps all but gross outliers.
-        self.tau = float((sample - median[:, None]).std() or np.abs(median).max() or 1)
-        self.norm = math.sqrt(sum(parallel_map(partial(_Block.start, tau=self.tau), self.blocks)))
-        self.gram = _add(parallel_map(_Block.gram, self.blocks))
         # |Y| <= lam entry by entry, and |Y| <= 1 in the spectral norm.
         self.largest_multiplier = min(lam, max(matrix.shape) ** -0.5)
+        spread = float((sample - median[:, None]).std() or np.abs(median).max() or 1)
+        self.tau = self.precision.first_threshold * spread * lam / self.largest_multiplier
+        self.norm = math.sqrt(sum(parallel_map(partial(_Block.start, tau=self.tau), self.blocks)))
+        self.gram = _add(parallel_map(_Block.gram, self.blocks))
         self.objective = math.inf
         self.growth = _FAST_GROWTH
         self.root_size = math.sqrt(matrix.size)
@@ -237,13 +247,14 @@ class _Solver:
     def iterate(self) -> bool:
         """Take one step, and say whether it met the tolerance."""
         shrinkage = self._shrinkage()
-        growth = self.growth if self.tau / self.lam > self.growth * self._resolution() else 1
+        is_resolved = self.tau / self.lam > self.growth * self._resolution()
+        growth = self.growth if is_resolved else _LEAST_GROWTH
         update = partial(_Block.update, shrinkage=shrinkage, tau=self.tau, growth=growth)
         steps = parallel_map(update, self.blocks)
         self.gram = _add([step.gram for step in steps])
         residual = math.sqrt(sum(step.squared_residual for step in steps))
         drift = residual * self.lam / self.tau / self.root_size
-        is_steady = drift < _STEADY_DRIFT[self.dtype] * self.largest_multiplier
+        is_steady = drift < self.precision.steady_drift * self.largest_multiplier
         self.growth = _FAST_GROWTH if is_steady else _SLOW_GROWTH
         self.tau /= growth
         return self._has_converged(shrinkage.s, residual, steps)
@@ -259,7 +270,8 @@ class _Solver:
             and abs(previous - self.objective) <= _OBJECTIVE_CHANGE * self.objective
         )
         return bool(
-            residual <= _TOLERANCE[self.dtype] * scale or (is_settled and self.dtype is np.float32)
+            residual <= self.precision.tolerance * scale
+            or (is_settled and self.precision is _QUICK)
         )
 
     def finish(self) -> tuple[Factors, _Totals]:

@@ -62,7 +62,7 @@ def test_recovers_a_planted_matrix(shape, rank, share, size):
     assert result.sparsity == pytest.approx(share, abs=0.01)
 
 
-@pytest.mark.parametrize("lam", [None, 0.03, 0.2])
+@pytest.mark.parametrize("lam", [None, 0.03, 0.3])
 def test_reaches_the_optimum_of_a_noisy_matrix(lam):
     matrix = noisy_clip(300, 30)
     result = pcp(matrix, lam=lam)
