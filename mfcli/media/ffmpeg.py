@@ -11,11 +11,9 @@ import threading
 from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from io import BufferedReader, FileIO
+from io import BufferedIOBase
 from pathlib import Path
 from typing import Self, cast
-
-import numpy as np
 
 from mfcli.media.limits import MAX_FRAME_PIXELS
 
@@ -26,6 +24,7 @@ _CONTAINERS = (
     "yuv4mpegpipe,ivf,nut"
 )
 _PIPE_BYTES = 1 << 20
+_BUFFER_BYTES = 1 << 18  # gathers small frames into few system calls; large ones pass it by
 _LONGEST_LOG_LINE = 4096
 _ERROR = re.compile(r"(?:\[[^]]*\] )*?\[(?:error|fatal|panic)\] (.*\S)")
 
@@ -64,10 +63,10 @@ class Ffmpeg:
             stdin=subprocess.PIPE if feed else subprocess.DEVNULL,
             stdout=subprocess.DEVNULL if feed else subprocess.PIPE,
             stderr=subprocess.PIPE,
-            bufsize=0,
+            bufsize=_BUFFER_BYTES,
             env=_environment(),
         )
-        self.pipe = cast(FileIO, self._process.stdin if feed else self._process.stdout)
+        self.pipe = cast(BufferedIOBase, self._process.stdin if feed else self._process.stdout)
         _enlarge(self.pipe)
         self.errors: deque[str] = deque(maxlen=50)
         self._drain = threading.Thread(target=self._read_log, args=(watch,), daemon=True)
@@ -79,22 +78,10 @@ class Ffmpeg:
     def __exit__(self, *exception: object) -> None:
         self.kill()
 
-    def read_into(self, buffer: np.ndarray | bytearray) -> bool:
-        """Fill `buffer` from ffmpeg's output; false if that ends first."""
-        view = memoryview(buffer).cast("B")  # type: ignore[arg-type]
-        while view and (count := self.pipe.readinto(view)):
-            view = view[count:]
-        return not view
-
-    def write(self, data: np.ndarray | bytes) -> None:
-        """Send all of contiguous `data` to ffmpeg's input."""
-        view = memoryview(data).cast("B")  # type: ignore[arg-type]
-        while view:
-            view = view[self.pipe.write(view) :]
-
     def finish(self) -> str | None:
         """Close the pipe and wait for the end. Returns why ffmpeg failed, if it did."""
-        self.pipe.close()
+        with suppress(OSError):  # ffmpeg has gone, and its status says why
+            self.pipe.close()
         status = self._process.wait()
         self._drain.join()
         if status < 0:
@@ -109,7 +96,7 @@ class Ffmpeg:
         self.finish()
 
     def _read_log(self, watch: Callable[[str], None] | None) -> None:
-        with BufferedReader(cast(FileIO, self._process.stderr)) as log:
+        with cast(BufferedIOBase, self._process.stderr) as log:
             while raw := log.readline(_LONGEST_LOG_LINE):
                 line = raw.decode(errors="replace").rstrip()
                 if error := error_in(line):
@@ -130,7 +117,7 @@ def _environment() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if name not in unwanted}
 
 
-def _enlarge(pipe: FileIO) -> None:
+def _enlarge(pipe: BufferedIOBase) -> None:
     """Let whole frames wait in the pipe, so that neither side is woken every 64 kB."""
     if sys.platform == "linux":
         import fcntl

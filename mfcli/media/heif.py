@@ -26,7 +26,7 @@ def decode(path: Path) -> Picture:
         *("-sws_flags", "accurate_rnd+full_chroma_int", "-c:v", "ppm", "-f", "image2pipe", "-"),
     ]
     with Ffmpeg(arguments) as ffmpeg:
-        data = ffmpeg.pipe.readall()
+        data = ffmpeg.pipe.read()
         failure = ffmpeg.finish() or next(iter(ffmpeg.errors), None)
     header = re.match(rb"P6\n(\d+) (\d+)\n(\d+)\n", data)
     if failure or not header:

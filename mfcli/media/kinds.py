@@ -25,6 +25,13 @@ WRITABLE_IMAGE_SUFFIXES = frozenset(
 )
 WRITABLE_VIDEO_SUFFIXES = frozenset({".mp4", ".m4v", ".mov", ".mkv", ".webm", ".gif"})
 
+OWN_OUTPUT = re.compile(
+    r"""\.( (decoded|filled|plate|residual|plot|components) \.(png|tif|npy)
+          | (background|foreground|preview|filled|event\d{3,}) \.mp4
+          | mask\.mkv )$""",
+    re.VERBOSE,
+)
+
 _SIGNATURES = {
     "PNG": rb"\x89PNG\r\n\x1a\n",
     "JPEG": rb"\xff\xd8\xff",
@@ -92,17 +99,18 @@ def read_head(path: Path, count: int) -> bytes:
 
 
 def frame_files(folder: Path) -> list[Path]:
-    """The images in `folder` that are not hidden, in natural order: 2.png before 10.png."""
+    """The images in `folder`, less hidden files and our own outputs, in natural order."""
     try:
         with os.scandir(folder) as entries:
             names = [entry.name for entry in entries if entry.is_file()]
     except OSError as error:
         raise InputError(f"cannot be read: {error.strerror}") from error
-    paths = (folder / name for name in sorted(names, key=natural_key) if name[0] != ".")
+    names = [name for name in names if name[0] != "." and not OWN_OUTPUT.search(name)]
+    paths = (folder / name for name in sorted(names, key=natural_key))
     return [path for path in paths if path.suffix.lower() in IMAGE_SUFFIXES]
 
 
 def natural_key(name: str) -> tuple[list[str | int], str]:
-    """A sort key under which runs of digits compare as numbers."""
+    """A sort key under which runs of digits compare as numbers: 2.png before 10.png."""
     parts = re.split(r"(\d+)", name.casefold())
     return [int(part) if index % 2 else part for index, part in enumerate(parts)], name
