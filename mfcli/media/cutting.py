@@ -34,7 +34,7 @@ def _sound(clip: Clip, start: float, end: float) -> Sound | None:
     seek = seek_arguments(first - _SOUND_LEAD) if start > _SOUND_LEAD else []
     filters = f"atrim={first:.6f}:{last:.6f},asetpts=PTS-({first:.6f})/TB"
     return Sound(
-        input=["-copyts", *seek, *input_arguments(clip.path)],
+        input=["-copyts", "-max_error_rate", "1", *seek, *input_arguments(clip.path)],
         output=[
             "-map",
             "0:v",

@@ -5,6 +5,7 @@ Every child reads from or writes to a pipe of ours, so it ends even when we are 
 
 import os
 import re
+import signal
 import subprocess
 import sys
 import threading
@@ -26,6 +27,7 @@ _CONTAINERS = (
 _PIPE_BYTES = 1 << 20
 _BUFFER_BYTES = 1 << 18  # gathers small frames into few system calls; large ones pass it by
 _LONGEST_LOG_LINE = 4096
+_STATUS_AFTER_SIGNAL = 255
 _ERROR = re.compile(r"(?:\[[^]]*\] )*?\[(?:error|fatal|panic)\] (.*\S)")
 
 
@@ -84,11 +86,7 @@ class Ffmpeg:
             self.pipe.close()
         status = self._process.wait()
         self._drain.join()
-        if status < 0:
-            return f"ffmpeg was killed by signal {-status}"
-        if status:
-            return self.errors[0] if self.errors else f"ffmpeg stopped with status {status}"
-        return None
+        return _explain(status, self.errors) if status else None
 
     def kill(self) -> None:
         """End ffmpeg now, if it still runs."""
@@ -109,6 +107,18 @@ def error_in(line: str) -> str | None:
     """The message of a log line, if it reports an error."""
     match = _ERROR.match(line)
     return match[1] if match else None
+
+
+def _explain(status: int, errors: Sequence[str]) -> str:
+    if status < 0:
+        return f"ffmpeg was ended by a signal: {signal.strsignal(-status)}"
+    if status == _STATUS_AFTER_SIGNAL:
+        return "ffmpeg was ended by a signal"
+    # After a failed system call, the status is the low byte of minus errno.
+    reason = os.strerror(-status % 256)
+    if any(reason in error for error in errors):
+        return reason
+    return errors[0] if errors else f"ffmpeg stopped with status {status}"
 
 
 def _environment() -> dict[str, str]:

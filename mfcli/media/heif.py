@@ -3,9 +3,8 @@
 import re
 from pathlib import Path
 
-import numpy as np
-
 from mfcli.errors import InputError
+from mfcli.media import netpbm
 from mfcli.media.ffmpeg import Ffmpeg, input_arguments
 from mfcli.media.kinds import read_head
 from mfcli.media.limits import check_image_size
@@ -28,12 +27,9 @@ def decode(path: Path) -> Picture:
     with Ffmpeg(arguments) as ffmpeg:
         data = ffmpeg.pipe.read()
         failure = ffmpeg.finish() or next(iter(ffmpeg.errors), None)
-    header = re.match(rb"P6\n(\d+) (\d+)\n(\d+)\n", data)
-    if failure or not header:
+    if failure or (values := netpbm.decode(data)) is None:
         raise InputError(f"the HEIF image cannot be decoded: {failure or 'it holds no picture'}")
-    width, height, peak = map(int, header.groups())
-    values = np.frombuffer(data, "u1" if peak == 255 else ">u2", offset=header.end())
-    picture = Picture.from_array(values.reshape(height, width, 3), _profile(head))
+    picture = Picture.from_array(values, _profile(head))
     if b"auxid:1" in head or b"auxiliary:alpha" in head:
         return picture.with_warning("the transparency of a HEIF image is not read")
     return picture

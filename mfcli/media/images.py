@@ -1,20 +1,22 @@
 """Image files to pictures and back."""
 
 import io
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageFile
 
 from mfcli.errors import InputError, MfError, OutputError
-from mfcli.media import pillow_files, png
+from mfcli.media import netpbm, pillow_files, png
 from mfcli.media.kinds import VIDEO_SUFFIXES, WRITABLE_IMAGE_SUFFIXES, encoding_of
 from mfcli.media.picture import Picture, full_scale, resize, span, to_gray
 
 _FIRST_FRAME_ONLY = "the file holds several frames, and only the first is used"
+_DEEP_AVIF = re.compile(rb"pixi\0{4}[\x01\x03][\x09-\x10]")  # the box of bits per channel
 _JPEG = {"format": "JPEG", "quality": 95, "subsampling": 0}
 _SAVE_OPTIONS: dict[str, dict[str, Any]] = {
     ".png": {"format": "PNG", "compress_level": 1},
@@ -127,14 +129,24 @@ def _decode(path: Path, encoding: str) -> Picture:
         from mfcli.media.tiff import open_tiff
 
         with open_tiff(path) as tiff:
-            picture, several = tiff.read(0), tiff.has_many_pages()
+            picture, several = tiff.read(tiff.first_place), tiff.has_many_pages()
     else:
         with path.open("rb") as file:
             image = pillow_files.open_image(file, encoding)
             several = pillow_files.is_animated(image)
-            special = encoding == "PNG" and png.needs_libpng(image)
-            picture = png.decode(file, image) if special else pillow_files.decode(image)
+            picture = _decode_opened(file, image)
     return picture.with_warning(_FIRST_FRAME_ONLY) if several else picture
+
+
+def _decode_opened(file: BinaryIO, image: ImageFile.ImageFile) -> Picture:
+    if image.format == "PNG" and png.needs_libpng(image):
+        return png.decode(file, image)
+    file.seek(0)
+    if image.format == "PPM" and (values := netpbm.decode(file.read())) is not None:
+        return Picture.from_array(values)
+    if image.format == "AVIF" and _DEEP_AVIF.search(file.read(4096)):
+        return pillow_files.decode(image).with_warning("an AVIF of over 8 bits is read at 8")
+    return pillow_files.decode(image)
 
 
 def _encode(file: BinaryIO, suffix: str, picture: Picture) -> None:
@@ -147,4 +159,6 @@ def _encode(file: BinaryIO, suffix: str, picture: Picture) -> None:
     else:
         shown = Picture(picture.pixels) if suffix in _WITHOUT_ALPHA else picture
         image = Image.fromarray(shown.to_array())
+        if suffix == ".bmp" and picture.icc:  # it holds no profile
+            image = pillow_files.to_srgb(image, picture.icc)
         image.save(file, icc_profile=picture.icc or b"", **_SAVE_OPTIONS[suffix])

@@ -12,7 +12,7 @@ Kind = Literal["image", "clip", "table", "mfz"]
 
 IMAGE_SUFFIXES = frozenset(
     {".png", ".apng", ".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".tif", ".tiff", ".webp", ".gif"}
-    | {".bmp", ".avif", ".heic", ".heif", ".hif", ".pbm", ".pgm", ".ppm", ".pnm", ".jp2"}
+    | {".bmp", ".avif", ".heic", ".heif", ".hif", ".pbm", ".pgm", ".ppm", ".pnm"}
 )
 VIDEO_SUFFIXES = frozenset(
     {".mp4", ".m4v", ".mov", ".3gp", ".mkv", ".webm", ".avi", ".ts", ".mts", ".m2ts", ".mpg"}
@@ -40,12 +40,10 @@ _SIGNATURES = {
     "GIF": rb"GIF8[79]a",
     "BMP": rb"BM.{12}[\x0c-\x7c]\0\0\0",
     "PPM": rb"P[1-6f]\s",
-    "JPEG2000": rb"\0\0\0\x0cjP  ",
     "AVIF": rb"....ftyp(avi[fs]|m[is]f1.{4,20}avi[fs])",
     "HEIF": rb"....ftyp(hei[cxms]|mif1)",
     "NPY": rb"\x93NUMPY",
 }
-_MOTION_JPEG_SUFFIXES = (".mjpeg", ".mjpg")
 
 
 def kind_of(path: Path) -> Kind:
@@ -75,10 +73,10 @@ def kind_of(path: Path) -> Kind:
 def encoding_of(path: Path) -> str | None:
     """The image or array format that the first bytes announce, whatever the file is named."""
     head = read_head(path, 32)
-    if path.suffix.lower() in _MOTION_JPEG_SUFFIXES:
-        return None
     matches = (name for name, start in _SIGNATURES.items() if re.match(start, head, re.DOTALL))
-    return next(matches, None)
+    encoding = next(matches, None)
+    # A Motion JPEG stream begins like one JPEG, and only its name tells them apart.
+    return None if encoding == "JPEG" and path.suffix.lower() in VIDEO_SUFFIXES else encoding
 
 
 def read_head(path: Path, count: int) -> bytes:

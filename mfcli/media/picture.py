@@ -8,8 +8,6 @@ from numpy.typing import DTypeLike
 from mfcli.errors import InputError, OptionError
 from mfcli.media.limits import check_image_size
 
-LUMA_WEIGHTS = (0.299, 0.587, 0.114)
-
 
 @dataclass(frozen=True, eq=False)
 class Picture:
@@ -111,10 +109,13 @@ def to_eight_bits(values: np.ndarray, black: float, white: float) -> np.ndarray:
 
 
 def to_gray(pixels: np.ndarray) -> np.ndarray:
-    """Luma of (H, W, C) pixels as (H, W, 1), in their own type."""
+    """BT.601 luma of (H, W, C) pixels as (H, W, 1), in their own type."""
     if pixels.shape[2] == 1:
         return pixels
-    return cast(pixels @ np.array(LUMA_WEIGHTS, np.float32), pixels.dtype)[..., None]
+    luma = pixels[..., 0:1] * np.float32(0.299)
+    luma += pixels[..., 1:2] * np.float32(0.587)
+    luma += pixels[..., 2:3] * np.float32(0.114)
+    return cast(luma, pixels.dtype)
 
 
 def fit_width(width: int, height: int, wanted: int | None) -> tuple[int, int]:

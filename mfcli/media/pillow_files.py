@@ -11,7 +11,6 @@ from PIL import Image, ImageFile
 from mfcli.media.limits import check_image_size
 from mfcli.media.picture import Picture
 
-_PLUGINS = {"WEBP": "WebP", "JPEG2000": "Jpeg2K"}
 _ORIENTATION_TAG = 274
 _DIRECT_MODES = ("L", "LA", "RGB", "RGBA", "F", "I;16", "I;16B", "I;16L")
 
@@ -21,7 +20,7 @@ def open_image(file: BinaryIO, encoding: str) -> ImageFile.ImageFile:
 
     `Image.open` would import other plugins and apply Pillow's own limit on pixels, a global.
     """
-    name = _PLUGINS.get(encoding, encoding.capitalize())
+    name = "WebP" if encoding == "WEBP" else encoding.capitalize()
     image = getattr(import_module(f"PIL.{name}ImagePlugin"), f"{name}ImageFile")(file)
     check_image_size(*image.size)
     return image
@@ -38,7 +37,7 @@ def decode(image: Image.Image) -> Picture:
     icc = image.info.get("icc_profile") or None
     orientation = orientation_of(image)
     if image.mode in ("CMYK", "LAB"):
-        return Picture.from_array(upright(np.asarray(_to_srgb(image, icc)), orientation))
+        return Picture.from_array(upright(np.asarray(to_srgb(image, icc)), orientation))
     return Picture.from_array(upright(_values(image), orientation), icc)
 
 
@@ -65,7 +64,7 @@ def upright(values: np.ndarray, orientation: int) -> np.ndarray:
 
 
 def _values(image: Image.Image) -> np.ndarray:
-    if image.mode == "I":  # how Pillow holds a 16-bit PGM
+    if image.mode == "I":  # how Pillow holds a 16-bit PGM in text form
         return np.asarray(image).astype(np.uint16)
     keyed = "transparency" in image.info
     if image.mode in _DIRECT_MODES and not keyed:
@@ -74,7 +73,8 @@ def _values(image: Image.Image) -> np.ndarray:
     return np.asarray(image.convert(mode + "A" if image.has_transparency_data else mode))
 
 
-def _to_srgb(image: Image.Image, icc: bytes | None) -> Image.Image:
+def to_srgb(image: Image.Image, icc: bytes | None) -> Image.Image:
+    """The colours that the profile gives `image`, as sRGB."""
     if icc is None:
         return image.convert("RGB")
     from PIL import ImageCms

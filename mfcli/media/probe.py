@@ -20,7 +20,7 @@ _PATTERNS = {
     "mean_rate": _STREAM + r"Video: .*, ([\d.]+) fps",
     "stored_size": _STREAM + r"Video: .*?, (\d+)x(\d+)",
     "fields": _STREAM + r"Video: .*(?:top|bottom) (?:coded )?first",
-    "sound": _STREAM + "Audio: ",
+    "sound": _STREAM + r"Audio: (?!none).* [1-9]\d* Hz",
     "clock": _SHOWINFO + r"config in time_base: (\d+/\d+), frame_rate: (\d+)/(\d+)",
     "frame": _SHOWINFO + r"n: *0 pts: *(\S+) .* fmt:(\S+) .*sar:(\d+)/(\d+) s:(\d+)x(\d+) i:(.)",
     "colour": _SHOWINFO + r"color_range:(\S+) color_space:(\S+) \w+:(\S+) color_trc:(\S+)",

@@ -1,6 +1,7 @@
 """Pictures that can be read in order: folders, TIFF stacks, animations and arrays."""
 
 from collections.abc import Callable, Generator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -13,6 +14,9 @@ from mfcli.media.images import decoding, has_many_frames, read_image
 from mfcli.media.kinds import encoding_of, frame_files
 from mfcli.media.limits import check_frame_size
 from mfcli.media.picture import Picture
+from mfcli.threads import parallel_map
+
+_FILES_AT_ONCE = 8
 
 Key = TypeVar("Key")
 
@@ -59,8 +63,9 @@ def _from_files(paths: Sequence[Path]) -> PictureSequence:
     """One picture from each file."""
 
     def read(indices: range) -> Pictures:
-        for index in indices:
-            yield _attempt(read_image, paths[index])
+        for start in range(0, len(indices), _FILES_AT_ONCE):
+            batch = (paths[index] for index in indices[start : start + _FILES_AT_ONCE])
+            yield from parallel_map(partial(_attempt, read_image), batch)
 
     return PictureSequence(len(paths), read, lambda index: paths[index].name)
 
@@ -69,8 +74,10 @@ def _from_array(array: np.ndarray) -> PictureSequence:
     """Frames x height x width, with or without a last axis of channels."""
     if array.ndim == 2:
         raise InputError("a 2-D array is a table, not a clip")
-    if array.ndim == 4 and array.shape[3] > 4:
-        raise InputError(f"a 4-D clip is frames x height x width x channels, not {array.shape}")
+    # In other types, nothing says that a fourth channel is alpha, or which value is opaque.
+    channels = (1, 3, 4) if array.dtype == np.uint8 else (1, 3)
+    if array.ndim == 4 and array.shape[3] not in channels:
+        raise InputError(f"a 4-D clip is frames x height x width x 1 or 3, not {array.shape}")
     check_frame_size(array.shape[2], array.shape[1])
     return PictureSequence(
         len(array), lambda indices: (Picture.from_array(array[i]) for i in indices)
@@ -107,7 +114,8 @@ def _from_animation(path: Path, encoding: str) -> PictureSequence:
         with decoding(encoding), path.open("rb") as file:
             image = pillow_files.open_image(file, encoding)
             check_frame_size(*image.size)
-            for index in range(getattr(image, "n_frames", 1)):
+            first = int(image.info.get("default_image", 0))  # an APNG's poster is no frame
+            for index in range(first, getattr(image, "n_frames", 1)):
                 image.seek(index)
                 image.load()  # WebP and AVIF give a frame's delay only then
                 delays.append(image.info.get("duration", 0) / 1000)
@@ -120,7 +128,7 @@ def _from_animation(path: Path, encoding: str) -> PictureSequence:
         with decoding(encoding), path.open("rb") as file:
             image = pillow_files.open_image(file, encoding)
             for index in indices:
-                image.seek(index)
+                image.seek(first + index)
                 yield pillow_files.decode(image)
 
     return PictureSequence(len(delays), read, delays=delays, damage=damage)

@@ -37,13 +37,13 @@ class ClipOptions:
             raise OptionError(f"--start must be a time from 0 on, not {self.start}")
         if self.end is not None and not self.end > (self.start or 0):
             raise OptionError("--end must come after --start")
-        if self.fps is not None and not 1e-6 <= self.fps <= 1e6:
-            raise OptionError(f"--fps must be between 0.000001 and 1000000, not {self.fps}")
+        if self.fps is not None and not 1e-4 <= self.fps <= 1e4:
+            raise OptionError(f"--fps must be between 0.0001 and 10000, not {self.fps}")
 
     @property
     def rate(self) -> Fraction | None:
         """`fps` as an exact fraction."""
-        return None if self.fps is None else Fraction(self.fps).limit_denominator(10**6)
+        return None if self.fps is None else Fraction(self.fps).limit_denominator(10**5)
 
     def is_early(self, time: float) -> bool:
         return time < (self.start or 0) - _TIME_TOLERANCE

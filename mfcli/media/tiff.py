@@ -34,7 +34,9 @@ class Tiff:
 
     def __init__(self, file: tifffile.TiffFile) -> None:
         self._file = file
-        self.first = file.pages.first
+        self.first_place, self.first = next(self._pictures(), (0, file.pages.first))
+        if self.first.is_reduced and self.first.subifds:
+            raise InputError("a camera raw file, of which only the preview can be read; develop it")
 
     def has_many_pages(self) -> bool:
         """Whether a second full picture follows the first."""
@@ -47,7 +49,7 @@ class Tiff:
         layout = self.first.shape, self.first.dtype
         alike = {place: (page.shape, page.dtype) == layout for place, page in self._pictures()}
         places = [place for place, same in alike.items() if same]
-        return places, len(alike) - len(places)
+        return places or [self.first_place], len(alike) - len(places)
 
     def is_cut_short(self) -> bool:
         """Whether the last page points to another that is not there."""
@@ -84,7 +86,7 @@ class Tiff:
         """Pages that are no thumbnail, pyramid level or transparency mask."""
         for place, page in enumerate(self._file.pages):
             page = page.aspage()
-            if not place or not (page.is_reduced or page.is_mask):
+            if not (page.is_reduced or page.is_mask):
                 yield place, page
 
     def _packed_count(self) -> int:

@@ -9,13 +9,16 @@ from typing import NamedTuple
 import numpy as np
 
 from mfcli.errors import InputError
-from mfcli.media.ffmpeg import Ffmpeg, error_in, input_arguments
+from mfcli.media.decoder_log import DecoderLog
+from mfcli.media.ffmpeg import Ffmpeg, input_arguments
 from mfcli.media.frames import Frame, FrameFormat
 from mfcli.media.picture import fit_width
 from mfcli.media.probe import Probe, landing_time, probe, seek_arguments
 from mfcli.media.source import DEFAULT_RATE, Clip, ClipOptions, Frames
+from mfcli.media.truncation import is_cut_short
 from mfcli.threads import cpu_budget
 
+_PIXELS_PER_THREAD = 300_000  # on smaller frames, handing work over costs more than it saves
 _PIXEL_FORMATS = {"gray": "gray", "yuv420": "yuv420p", "rgb": "gbrp"}
 _GREY = re.compile(r"gray|ya\d|mono")
 _DEEP_GREY = re.compile(r"gray(9|1\d)|ya16")
@@ -27,24 +30,6 @@ class _Entry(NamedTuple):
 
     arguments: tuple[str, ...] = ()
     time: float = 0.0
-
-
-class _Log:
-    """What ffmpeg's log tells of one reading."""
-
-    def __init__(self, after_seek: bool) -> None:
-        # Landing between keyframes draws errors until the first whole frame, and is no damage.
-        self._settled = not after_seek
-        self.damage: str | None = None
-        self.sizes: set[tuple[int, int]] = set()
-
-    def watch(self, line: str) -> None:
-        if line.startswith("[info] Output #0"):
-            self._settled = True
-        elif change := re.search(r"Reconfiguring filter graph because .*, (\d+)x(\d+)", line):
-            self.sizes.add((int(change[1]), int(change[2])))
-        elif self._settled and not self.damage:
-            self.damage = error_in(line)
 
 
 class VideoClip(Clip):
@@ -91,7 +76,7 @@ class VideoClip(Clip):
         return _Entry()
 
     def _read(self, format: FrameFormat, options: ClipOptions, entry: _Entry) -> Frames:
-        log, count, rate = _Log(after_seek=bool(entry.arguments)), 0, options.rate
+        log, count, rate = DecoderLog(after_seek=bool(entry.arguments)), 0, options.rate
         with Ffmpeg(self._arguments(format, entry), watch=log.watch) as ffmpeg:
             for index, (planes, elapsed) in enumerate(_receive(ffmpeg, format)):
                 time = float(index / rate) if rate else round(entry.time + elapsed, 9)
@@ -103,6 +88,8 @@ class VideoClip(Clip):
             else:
                 if failure := ffmpeg.finish():
                     raise InputError(f"decoding stopped after {count} frames: {failure}")
+                if is_cut_short(self.path):
+                    log.damage = "the file is cut short"
         if not count:
             raise options.nothing_selected()
         if log.damage:
@@ -112,9 +99,17 @@ class VideoClip(Clip):
             self._warnings.add("the frame size changes midway; all frames take the first size")
 
     def _arguments(self, format: FrameFormat, entry: _Entry) -> list[str]:
-        threads = str(cpu_budget())
+        wanted = math.ceil(self.probe.width * self.probe.height / _PIXELS_PER_THREAD)
+        threads = min(cpu_budget(), wanted)
         return [
-            *("-max_error_rate", "1", "-filter_threads", threads, "-threads", threads),
+            *(
+                "-max_error_rate",
+                "1",
+                "-filter_threads",
+                str((threads + 1) // 2),
+                "-threads",
+                str(threads),
+            ),
             *(*entry.arguments, *input_arguments(self.path), "-map", "0:V:0"),
             *("-vf", _filters(self.probe, format), "-fps_mode", "passthrough"),
             # The muxer's own thread writes these lines, so each comes just before its frame.

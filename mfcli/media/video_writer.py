@@ -18,7 +18,8 @@ from mfcli.media.source import Clip
 
 _FOURCCS = {"gray": b"Y800", "yuv420": b"I420", "rgb": b"G3\0\x08"}
 _ONE_BIT_FOURCC = b"B0W1"
-_H264 = ("-c:v", "libx264", "-preset", "ultrafast", "-crf", "18")
+# A fixed quantiser needs no look at the frame first, and spends no bits on a still background.
+_H264 = ("-c:v", "libx264", "-preset", "ultrafast", "-qp", "18")
 _VP9 = ("-c:v", "libvpx-vp9", "-deadline", "realtime", "-cpu-used", "8", "-crf", "20", "-b:v", "0")
 # A palette for each frame: one for all would keep the whole clip in memory.
 _GIF_FILTERS = "split[a][b];[a]palettegen=stats_mode=single[p];[b][p]paletteuse=new=1"
@@ -37,9 +38,8 @@ class _Encoder:
     def __init__(
         self, path: Path, format: FrameFormat, rate: Fraction, fourcc: bytes, output: Sequence[str]
     ) -> None:
-        # Ticks that divide a nominal frame exactly, and are fine enough for any other time.
-        ticks = rate.numerator * math.ceil(60_000 / rate.numerator)
-        self._shortest_step = math.ceil(matroska.TICKS_PER_SECOND / ticks) + 1
+        ticks = _ticks_per_second(rate)
+        self._shortest_step = math.ceil(matroska.TICKS_PER_SECOND / ticks)
         self._origin: float | None = None
         self._next_tick = 0
         arguments = [
@@ -72,7 +72,7 @@ class _Encoder:
             raise OutputError("cannot write the video: ffmpeg stopped early") from error
 
     def _finish(self) -> None:
-        if failure := self._ffmpeg.finish() or next(iter(self._ffmpeg.errors), None):
+        if failure := self._ffmpeg.finish():
             raise OutputError(f"cannot write the video: {failure}")
 
 
@@ -156,6 +156,11 @@ def _codec_arguments(suffix: str, format: FrameFormat, lossless: bool) -> list[s
     if suffix == ".webm":
         return ["-vf", filters, *_VP9]
     return ["-vf", filters, *_H264, *(() if suffix == ".mkv" else ("-movflags", "+faststart"))]
+
+
+def _ticks_per_second(rate: Fraction) -> int:
+    """A clock on which usual rates are exact: fine enough for any time, and hours fit 32 bits."""
+    return rate.numerator * (120_000 // rate.numerator) or 90_000
 
 
 def _aspect_filter(format: FrameFormat) -> str:
