@@ -120,16 +120,24 @@ def check_expected(path, scratch, expected):
 
 
 def second_reading(path):
-    """RGBA from 0 to 1, or None for what has no agreed rendering: CMYK, float and signed values."""
-    if path.suffix.lower() not in (".heic", ".heif"):
-        try:
-            with Image.open(path) as image:
-                if image.mode in ("CMYK", "F") or (image.mode, image.format) == ("I", "TIFF"):
-                    return None
-                if image.format in ("AVIF", "WEBP"):  # ffmpeg keeps their alpha apart
-                    return np.asarray(image.convert("RGBA")) / 255
-        except OSError:
+    """RGBA from 0 to 1, or None where neither ffmpeg nor Pillow is a fair judge."""
+    if path.suffix.lower() in (".heic", ".heif"):
+        return ffmpeg_reading(path)
+    try:
+        image = Image.open(path)
+    except OSError:  # float RGB
+        return None
+    with image:
+        keyed_grey = image.mode == "L" and "transparency" in image.info  # both lose the key
+        if keyed_grey or image.mode in ("CMYK", "F") or (image.mode, image.format) == ("I", "TIFF"):
             return None
+        # ffmpeg keeps the alpha of AVIF and WebP apart, and misreads some BMP and TIFF layouts.
+        if image.format in ("AVIF", "WEBP", "BMP", "TIFF") and image.mode.startswith("RGB"):
+            return np.asarray(image.convert("RGBA")) / 255
+    return ffmpeg_reading(path)
+
+
+def ffmpeg_reading(path):
     data = ffmpeg(path, "-frames:v 1 -pix_fmt rgba64be -c:v pam -f image2pipe")
     header, values = data.split(b"ENDHDR\n", 1)
     width, height = map(int, re.findall(rb"\d+", header)[1:3])

@@ -19,8 +19,9 @@ _BT2020_TO_BT709 = np.array(
     [[1.6605, -0.5876, -0.0728], [-0.1246, 1.1329, -0.0083], [-0.0182, -0.1006, 1.1187]], np.float32
 )
 _DISPLAY_GAMMA = 2.2
-_DIFFUSE_WHITE = 203  # cd/m2 (ITU-R BT.2408)
-_KNEE = 0.5  # light below this share of diffuse white is left as it is
+_PQ_DIFFUSE_WHITE = 203  # cd/m2 (ITU-R BT.2408)
+_HLG_DIFFUSE_WHITE = 0.265  # scene light at 75% of the signal
+_KNEE = 0.3  # light below this share of diffuse white is left as it is
 
 
 @dataclass(frozen=True)
@@ -72,12 +73,12 @@ class Colour:
         return np.interp(light, self._light(), np.arange(256)).astype(np.float32)
 
     def _light(self) -> np.ndarray:
-        """The displayed light of each 8-bit level, with diffuse white at 1 (ITU-R BT.2100)."""
+        """The light of each 8-bit level, with diffuse white at 1 (ITU-R BT.2100)."""
         signal = np.linspace(0, 1, 256)
         if self.transfer == PQ:
             root = signal ** (1 / 78.84375)
             ratio = np.maximum(root - 0.8359375, 0) / (18.8515625 - 18.6875 * root)
-            return 10_000 * ratio ** (1 / 0.1593017578125) / _DIFFUSE_WHITE
+            return 10_000 * ratio ** (1 / 0.1593017578125) / _PQ_DIFFUSE_WHITE
         bright = (np.exp((signal - 0.55991073) / 0.17883277) + 0.28466892) / 12
         scene = np.where(signal <= 0.5, signal**2 / 3, bright)
-        return 1000 * scene**1.2 / _DIFFUSE_WHITE
+        return scene / _HLG_DIFFUSE_WHITE
