@@ -1,29 +1,58 @@
-"""Cutting a stretch of a clip into a video of its own."""
+"""Cutting stretches of a clip into videos of their own."""
 
-from contextlib import closing
-from itertools import chain
+from collections import deque
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
 from pathlib import Path
+from typing import NamedTuple
 
 from mfcli.media.ffmpeg import input_arguments
 from mfcli.media.probe import seek_arguments
-from mfcli.media.source import Clip
+from mfcli.media.source import Clip, has_reached
 from mfcli.media.video import VideoClip
 from mfcli.media.video_writer import Sound, VideoWriter
 
 _SOUND_LEAD = 2.0  # seconds; a seek in a format with no index can land late
 
 
-def cut_clip(clip: Clip, start: float, end: float, path: Path) -> None:
-    """Write the frames from `start` up to `end`, with their sound, to an .mp4.
+class Cut(NamedTuple):
+    """The frames from `start` up to `end`, in seconds, and the .mp4 that is to hold them."""
 
-    The frames are encoded anew, since a copy could begin only at a keyframe.
-    """
-    with closing(clip.between(start, end)) as frames:
-        first = next(frames)
-        sound = _sound(clip, first.time, min(end, clip.options.end or end))
-        with VideoWriter(path, clip.format, clip, sound=sound) as writer:
-            for frame in chain([first], frames):
-                writer.write(frame)
+    start: float
+    end: float
+    path: Path
+
+
+def cut_clips(clip: Clip, cuts: Sequence[Cut]) -> None:
+    """Write each cut with its sound. Frames are encoded anew: a copy begins only at a keyframe."""
+    if clip.can_seek:
+        for cut in cuts:
+            _cut_in_one_reading(clip, [cut])
+    elif cuts:
+        _cut_in_one_reading(clip, cuts)
+
+
+def cut_clip(clip: Clip, start: float, end: float, path: Path) -> None:
+    """Write one cut."""
+    cut_clips(clip, [Cut(start, end, path)])
+
+
+def _cut_in_one_reading(clip: Clip, cuts: Sequence[Cut]) -> None:
+    waiting = deque(sorted(cuts))
+    writers: dict[Cut, VideoWriter] = {}
+    frames = clip.between(waiting[0].start, max(cut.end for cut in cuts))
+    with closing(frames), ExitStack() as stack:
+        for frame in frames:
+            while waiting and has_reached(frame.time, waiting[0].start):
+                cut = waiting.popleft()
+                sound = _sound(clip, frame.time, min(cut.end, clip.options.end or cut.end))
+                writer = VideoWriter(cut.path, clip.format, clip, sound=sound)
+                writers[cut] = stack.enter_context(writer)
+            for cut in list(writers):
+                if has_reached(frame.time, cut.end):
+                    writers.pop(cut).finish()
+                else:
+                    writers[cut].write(frame)
 
 
 def _sound(clip: Clip, start: float, end: float) -> Sound | None:

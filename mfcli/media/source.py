@@ -19,6 +19,11 @@ _TIME_TOLERANCE = 1e-6
 Frames = Generator[Frame, None, None]
 
 
+def has_reached(time: float, moment: float) -> bool:
+    """Whether a frame's time is at or after `moment`, but for rounding."""
+    return time >= moment - _TIME_TOLERANCE
+
+
 @dataclass(frozen=True)
 class ClipOptions:
     """How to read a clip: the frames from `start` up to, but without, `end`, in seconds.
@@ -46,10 +51,10 @@ class ClipOptions:
         return None if self.fps is None else Fraction(self.fps).limit_denominator(10**5)
 
     def is_early(self, time: float) -> bool:
-        return time < (self.start or 0) - _TIME_TOLERANCE
+        return not has_reached(time, self.start or 0)
 
     def is_late(self, time: float) -> bool:
-        return self.end is not None and time >= self.end - _TIME_TOLERANCE
+        return self.end is not None and has_reached(time, self.end)
 
     def nothing_selected(self) -> InputError:
         """The error for a range in which the clip has no frame."""
@@ -67,6 +72,8 @@ class Clip(ABC):
     rate: Fraction
     """Nominal frames per second. Each frame carries its real time."""
     estimated_frames: int | None
+    can_seek = True
+    """Whether `between` gets to its start without decoding all that comes before."""
 
     def __init__(self, options: ClipOptions) -> None:
         self.options = options
@@ -87,7 +94,7 @@ class Clip(ABC):
 
     @abstractmethod
     def between(self, start: float, end: float) -> Frames:
-        """The frames from `start` up to `end`, without reading those before."""
+        """The frames from `start` up to `end`."""
 
     def _report_damage(self, frames_read: int, cause: str) -> None:
         self.damaged = True

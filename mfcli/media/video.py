@@ -14,7 +14,7 @@ from mfcli.media.ffmpeg import Ffmpeg, input_arguments
 from mfcli.media.frames import Frame, FrameFormat
 from mfcli.media.picture import fit_width
 from mfcli.media.probe import Probe, landing_time, probe, seek_arguments
-from mfcli.media.source import DEFAULT_RATE, Clip, ClipOptions, Frames
+from mfcli.media.source import DEFAULT_RATE, Clip, ClipOptions, Frames, has_reached
 from mfcli.media.truncation import is_cut_short
 from mfcli.threads import cpu_budget
 
@@ -42,6 +42,8 @@ class VideoClip(Clip):
         self.format = _format(self.probe, options)
         self.rate = options.rate or self.probe.rate or DEFAULT_RATE
         self.estimated_frames = self._estimate_frames()
+        # Under --fps, times come from counting frames; a raw stream has no times to seek by.
+        self.can_seek = not options.fps and self.probe.duration is not None
         self._entry = self._find_entry(options)
         self._measure_levels()
 
@@ -63,15 +65,15 @@ class VideoClip(Clip):
 
     def _find_entry(self, options: ClipOptions) -> _Entry:
         """A keyframe at or before the start. Formats with no index can land after it: back off."""
-        # Under --fps, times come from counting frames; a raw stream has no times to seek by.
-        if not options.start or options.fps or self.probe.duration is None:
+        if not options.start or not self.can_seek:
             return _Entry()
         lead = 0.0
         while lead < options.start:
             position = self.probe.origin + options.start - lead
             landed = landing_time(self.path, position)
-            if landed is not None and 0 <= landed - self.probe.origin <= options.start + 1e-6:
-                return _Entry(tuple(seek_arguments(position)), landed - self.probe.origin)
+            if landed is not None and has_reached(options.start, landed - self.probe.origin):
+                time = landed - self.probe.origin
+                return _Entry(tuple(seek_arguments(position)), time) if time > 0 else _Entry()
             lead = max(2.0, 4 * lead)
         return _Entry()
 

@@ -57,7 +57,7 @@ class _Encoder:
     def __exit__(self, error_type: type | None, *details: object) -> None:
         with self._ffmpeg:
             if error_type is None:
-                self._finish()
+                self.finish()
 
     def _send(self, planes: Sequence[np.ndarray], time: float) -> None:
         self._origin = time if self._origin is None else self._origin
@@ -68,10 +68,11 @@ class _Encoder:
             for plane in planes:
                 self._ffmpeg.pipe.write(np.ascontiguousarray(plane).data)
         except OSError as error:
-            self._finish()
+            self.finish()
             raise OutputError("cannot write the video: ffmpeg stopped early") from error
 
-    def _finish(self) -> None:
+    def finish(self) -> None:
+        """Complete the file now."""
         if failure := self._ffmpeg.finish():
             raise OutputError(f"cannot write the video: {failure}")
 

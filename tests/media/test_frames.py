@@ -42,7 +42,7 @@ def test_hdr_stills_show_a_grey_card_as_grey_and_can_be_read_back(transfer):
     """ITU-R BT.2408 puts an 18% card at 38% of the signal; sRGB shows it near level 110."""
     format = video_format(Colour("bt2020nc", False, "bt2020", transfer))
     card = format.to_picture(format.from_pixels(np.full((21, 31, 3), 255 * 0.38)))
-    assert card.pixels == pytest.approx(110, abs=10)
+    assert card.pixels.astype(float) == pytest.approx(110, abs=10)
     assert "tone-mapped" in card.warnings[0]
 
     planes = format.from_pixels(SMOOTH // 8 + 100)

@@ -10,7 +10,7 @@ from mfcli import threads
 from mfcli.errors import OutputError
 from mfcli.media.clips import ClipOptions, open_clip
 from mfcli.media.colour import HLG, Colour
-from mfcli.media.cutting import cut_clip
+from mfcli.media.cutting import Cut, cut_clip, cut_clips
 from mfcli.media.frames import Frame
 from mfcli.media.video_writer import MaskWriter, VideoWriter
 from tests.media.making import (
@@ -97,7 +97,7 @@ def test_odd_sides_are_padded_not_scaled(tmp_path, size):
 @pytest.mark.parametrize("levels", [np.uint16([300, 500, 700]), np.float32([0, 0.5, 1])])
 def test_deep_frames_share_one_scale(tmp_path, levels):
     _, frames = write(tmp_path / "a.mp4", *read(np.tile(levels[:, None, None], (1, 16, 16))))
-    assert first_planes(frames)[:, 8, 8] == pytest.approx([16, 126, 235], abs=1)
+    assert first_planes(frames)[:, 8, 8].tolist() == pytest.approx([16, 126, 235], abs=1)
 
 
 def test_overshoot_is_clipped_not_wrapped(tmp_path):
@@ -148,3 +148,13 @@ def test_a_cut_after_the_sound_has_ended_is_silent(tmp_path):
 def test_a_cut_of_an_array_stays_inside_the_clips_range(tmp_path):
     cut_clip(open_clip(chart(), ClipOptions(fps=10, end=1.5)), 1, 9, tmp_path / "cut.mp4")
     assert times(read(tmp_path / "cut.mp4")[1]) == pytest.approx(np.arange(5) / 10)
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.h264"])
+def test_many_cuts_may_overlap_whether_or_not_the_clip_can_seek(tmp_path, name):
+    clip, frames = read(encode(tmp_path / name, frames=chart(30)))
+    ranges = [(20, 26), (2, 9), (7, 12)]
+    cut_clips(clip, [Cut(a / 10, b / 10, tmp_path / f"{a}.mp4") for a, b in ranges])
+    for a, b in ranges:
+        cut = first_planes(read(tmp_path / f"{a}.mp4")[1])
+        assert np.abs(cut - first_planes(frames[a:b]).astype(int)).max() < 30
