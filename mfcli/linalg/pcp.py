@@ -16,9 +16,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mfcli.errors import InputError, OptionError
+from mfcli.errors import OptionError
 from mfcli.linalg.factors import Factors
-from mfcli.linalg.gram import singular_pairs
+from mfcli.linalg.gram import add_baseline, safe_unit, singular_pairs
 from mfcli.progress import Progress, silent
 from mfcli.threads import parallel_map
 
@@ -73,7 +73,7 @@ def pcp(matrix: np.ndarray, *, lam: float | None = None, progress: Progress = si
     lam = max(matrix.shape) ** -0.5 if lam is None else lam
     if not 0 < lam < math.inf:
         raise OptionError(f"lambda must be above 0, not {lam:g}")
-    unit = _unit(matrix)
+    unit = safe_unit(matrix)
     solver = _Solver(matrix if unit == 1 else matrix / unit, lam)
     iterations, converged = 1, False
     while not converged and iterations < _MAX_ITERATIONS:
@@ -103,14 +103,6 @@ def bytes_needed(shape: tuple[int, int], dtype: np.dtype) -> int:
 def _choose_precision(entries: int, dtype: np.dtype) -> _Precision:
     is_single = np.result_type(dtype, np.float32) == np.float32 and entries > _SMALL_ENTRIES
     return _QUICK if is_single else _EXACT
-
-
-def _unit(matrix: np.ndarray) -> float:
-    """1, or the largest magnitude if its square could leave the range of float32."""
-    peak = max(abs(float(matrix.min())), abs(float(matrix.max())))
-    if not math.isfinite(peak):
-        raise InputError("the matrix holds NaN or infinity; `mf fill` can replace NaN")
-    return 1 if peak == 0 or 1e-8 < peak < 1e8 else peak
 
 
 class _Shrinkage(NamedTuple):
@@ -228,7 +220,8 @@ class _Solver:
         sample = matrix[:, :: 1 + matrix.shape[1] // 32].astype(self.dtype)
         median = np.median(sample, axis=1)
         ones = np.ones(matrix.shape[1], self.dtype)
-        self.profile, level = (ones, median) if self.is_tall else (median, ones)
+        self.profile: np.ndarray = ones if self.is_tall else median
+        level = median if self.is_tall else ones
         X = matrix.T if self.is_tall else matrix
         self.blocks = [
             _Block(X[:, columns], self.profile, level[columns], by_row=not self.is_tall)
@@ -288,8 +281,7 @@ class _Solver:
     def _shrinkage(self) -> _Shrinkage:
         # The whole Z is the stored rows plus outer(profile, the stored last row).
         G, u = self.gram, self.profile.astype(np.float64)
-        cross = np.outer(u, G[-1, :-1] + G[-1, -1] / 2 * u)
-        s, vectors = singular_pairs(G[:-1, :-1] + cross + cross.T)
+        s, vectors = singular_pairs(add_baseline(G[:-1, :-1], G[-1, :-1], G[-1, -1], u))
         rank = np.count_nonzero(s > self.tau / self.lam)
         s, vectors = s[:rank], vectors[:, :rank]
         vectors = vectors * np.where(vectors.sum(axis=0) < 0, -1, 1)  # LAPACK's signs are its own

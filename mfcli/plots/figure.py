@@ -11,8 +11,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from mfcli.errors import OptionError
+
 COLOURS = ("#1f5fa8", "#d9730d", "#2e8b57", "#8e44ad", "#6b7280")
 
+_SUFFIXES = (".png", ".jpg", ".jpeg", ".svg", ".pdf")
 _STYLE: dict[Any, Any] = {
     "axes.grid": True,
     "axes.prop_cycle": f"cycler(color={list(COLOURS)})",
@@ -26,6 +29,12 @@ _STYLE: dict[Any, Any] = {
     "text.parse_math": False,
     "text.usetex": False,
 }
+
+
+def check_figure(path: Path) -> None:
+    """Refuse, before the work, a name that says no format that we draw."""
+    if path.suffix.lower() not in _SUFFIXES:
+        raise OptionError(f"cannot draw {path.name}: name a .png, .jpg, .svg or .pdf file")
 
 
 @contextmanager
@@ -52,10 +61,13 @@ def show_pixels(
     axes: Axes, pixels: np.ndarray, title: str = "", levels: tuple[float, float] = (0, 255)
 ) -> None:
     """Draw (H, W), (H, W, 1) or (H, W, 3) pixels, with `levels` as black and white."""
-    black, white = levels
-    scaled = np.clip(
-        (np.atleast_3d(pixels).astype(np.float32) - black) / (white - black or 1), 0, 1
-    )
-    axes.imshow(scaled if scaled.shape[2] == 3 else scaled[..., 0], cmap="gray", vmin=0, vmax=1)
+    axes.imshow(shown(pixels, levels), cmap="gray", vmin=0, vmax=1)
     axes.set_title(title)
     axes.set_axis_off()
+
+
+def shown(pixels: np.ndarray, levels: tuple[float, float]) -> np.ndarray:
+    """Pixels as matplotlib takes them: (H, W) or (H, W, 3), from 0 to 1."""
+    black, white = levels
+    scaled = (np.atleast_3d(pixels).astype(np.float32) - black) / (white - black or 1)
+    return (scaled if scaled.shape[2] == 3 else scaled[..., 0]).clip(0, 1)

@@ -1,0 +1,216 @@
+"""`inspect`: the singular values of an image, a clip or a table."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from fractions import Fraction
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mfcli.api.results import Result
+from mfcli.api.sources import Source, check_counts, identify, load_array, load_picture
+from mfcli.errors import OptionError
+from mfcli.media.clips import ClipOptions, open_clip
+from mfcli.media.kinds import Kind
+from mfcli.media.picture import Picture
+from mfcli.media.staging import staging
+from mfcli.progress import Progress, silent
+from mfcli.spectrum import maps
+from mfcli.spectrum.measure import clip_spectrum, table_spectrum
+from mfcli.spectrum.spectrum import ENERGY_SHARES, Spectrum
+from mfcli.spectrum.views import Views, clip_views, image_views, table_views
+from mfcli.threads import limited_threads
+
+_USUAL_TOP = 10
+_USUAL_COMPONENTS, _MOST_COMPONENTS = 8, 32
+
+
+@dataclass(frozen=True, kw_only=True)
+class InspectResult(Result):
+    """The spectrum of a matrix. A rank is None if it is above all the values computed."""
+
+    kind: Kind
+    shape: tuple[int, int]
+    """Of the matrix: for a clip, values in a frame by frames."""
+    planes: str | None
+    """What a frame's or pixel's values are: "gray", "rgb" or "yuv420"."""
+    centered: bool
+    approximate: bool
+    singular_values: np.ndarray
+    cumulative_energy: np.ndarray
+    rank_for_energy: dict[str, int | None]
+    explained_variance: np.ndarray | None
+    explained_variance_ratio: np.ndarray | None
+    noise_level: float
+    suggested_rank: int | None
+    map: np.ndarray | None
+    """x and y for each frame, or row of a table."""
+    stored: Any = None
+    """The description of an .mfz file. The spectrum is then that of the decoded image."""
+    computed_values: int = field(repr=False)
+
+
+class _Subject(NamedTuple):
+    """An input once it is measured."""
+
+    spectrum: Spectrum
+    views: Callable[[np.ndarray], Views]
+    planes: str | None = None
+    warnings: tuple[str, ...] = ()
+    damaged: bool = False
+    stored: Any = None
+
+
+def inspect(
+    source: Source,
+    *,
+    top: int | None = None,
+    center: bool = False,
+    map: str | None = None,
+    plot: str | os.PathLike[str] | None = None,
+    components: str | os.PathLike[str] | None = None,
+    gray: bool = False,
+    width: int | None = None,
+    start: float | None = None,
+    end: float | None = None,
+    fps: Fraction | float | None = None,
+    seed: int = 0,
+    overwrite: bool = False,
+    progress: Progress = silent,
+) -> InspectResult:
+    """Find the `top` singular values of an image, clip, table or .mfz file; 10 unless given.
+
+    `center` takes the mean frame or row away first, which is PCA. `map` is "pca", "isomap" or
+    "tsne". `plot` and `components` name figures to write.
+    """
+    check_counts(top=top, width=width)
+    options = ClipOptions(gray, width, start, end, fps)
+    source, kind = identify(source)
+    _check_map(map, kind)
+    named = {"plot": plot, "components": components}
+    outputs = {name: Path(path) for name, path in named.items() if path is not None}
+    drawn = min(top or _USUAL_COMPONENTS, _MOST_COMPONENTS) if "components" in outputs else 0
+    courses = maps.DIMENSIONS if map else drawn
+    with staging(overwrite=overwrite, inputs=[source]) as group, limited_threads():
+        figures = {name: group.add(_checked_figure(path)) for name, path in outputs.items()}
+        subject = _measure(source, kind, options, center, courses, seed, progress)
+        spectrum = subject.spectrum
+        points = maps.lay_out(spectrum.courses, map, seed) if map else None
+        if figures:
+            title = source.absolute().name if isinstance(source, Path) else ""
+            layout = (map, points) if map and points is not None else None
+            _draw(
+                figures, title, spectrum, subject.views(spectrum.courses[:, :drawn]), layout, center
+            )
+    return _result(subject, kind, top, center, points, outputs)
+
+
+def _check_map(method: str | None, kind: Kind) -> None:
+    if method not in (None, "pca", "isomap", "tsne"):
+        raise OptionError(f"--map is pca, isomap or tsne, not {method!r}")
+    if method and kind in ("image", "mfz"):
+        raise OptionError("--map needs a clip or a table; for a folder of images add --sequence")
+
+
+def _checked_figure(path: Path) -> Path:
+    from mfcli.plots.figure import check_figure
+
+    check_figure(path)
+    return path
+
+
+def _measure(
+    source: Path | np.ndarray,
+    kind: Kind,
+    options: ClipOptions,
+    center: bool,
+    courses: int,
+    seed: int,
+    progress: Progress,
+) -> _Subject:
+    if kind == "clip":
+        clip = open_clip(source, options)
+        spectrum = clip_spectrum(clip, center, courses, seed, progress)
+        views = partial(clip_views, clip, progress=progress)
+        return _Subject(spectrum, views, clip.format.planes, clip.warnings, clip.damaged)
+    if kind == "table":
+        table = load_array(source)
+        return _Subject(
+            table_spectrum(table, center, courses, progress), partial(table_views, table)
+        )
+    stored = None
+    if kind == "mfz" and isinstance(source, Path):
+        stored, picture = _open_mfz(source)
+        picture = picture.reduced(gray=options.gray, width=options.width)
+    else:
+        picture = load_picture(source, options.gray, options.width)
+    rows = picture.pixels.reshape(len(picture.pixels), -1)
+    return _Subject(
+        table_spectrum(rows, center, courses, progress),
+        partial(image_views, picture),
+        planes="rgb" if picture.pixels.shape[2] == 3 else "gray",
+        warnings=picture.warnings,
+        stored=stored,
+    )
+
+
+def _open_mfz(path: Path) -> tuple[Any, Picture]:
+    from mfcli.compression.mfz import describe, read_mfz
+
+    return describe(path), read_mfz(path)
+
+
+def _draw(
+    figures: dict[str, Path],
+    title: str,
+    spectrum: Spectrum,
+    views: Views,
+    layout: tuple[str, np.ndarray] | None,
+    center: bool,
+) -> None:
+    from mfcli.plots.spectrum import plot_components, plot_spectrum
+
+    if "plot" in figures:
+        plot_spectrum(figures["plot"], title, spectrum, views, layout)
+    if "components" in figures:
+        plot_components(figures["components"], title, spectrum, views, center)
+
+
+def _result(
+    subject: _Subject,
+    kind: Kind,
+    top: int | None,
+    center: bool,
+    points: np.ndarray | None,
+    outputs: dict[str, Path],
+) -> InspectResult:
+    spectrum = subject.spectrum
+    samples, features = spectrum.shape
+    values = spectrum.values[: top or _USUAL_TOP]
+    warnings = list(subject.warnings)
+    if top and len(values) < top:
+        cause = "the matrix has" if spectrum.is_complete else "a sketch of so large a matrix keeps"
+        warnings.append(f"--top {top} is capped: {cause} only {len(values)} singular values")
+    return InspectResult(
+        outputs=outputs,
+        warnings=warnings,
+        damaged=subject.damaged,
+        kind=kind,
+        shape=(features, samples) if kind == "clip" else (samples, features),
+        planes=subject.planes,
+        centered=center,
+        approximate=spectrum.approximate,
+        singular_values=values,
+        cumulative_energy=spectrum.cumulative_energy[: len(values)],
+        rank_for_energy={str(share): spectrum.rank_for_energy(share) for share in ENERGY_SHARES},
+        explained_variance=values**2 / max(samples - 1, 1) if center else None,
+        explained_variance_ratio=spectrum.energy_shares[: len(values)] if center else None,
+        noise_level=spectrum.noise,
+        suggested_rank=spectrum.suggested_rank,
+        map=points,
+        stored=subject.stored,
+        computed_values=len(spectrum.values),
+    )
