@@ -1,6 +1,8 @@
-"""Reading .npy files."""
+"""Reading .npy files, and writing them a frame at a time."""
 
+import os
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 
@@ -33,3 +35,28 @@ def check_array(array: np.ndarray) -> np.ndarray:
     if array.ndim == 2:
         check_table_size(*array.shape)
     return array
+
+
+class ArrayWriter:
+    """A context manager that streams frames of one shape and type to a .npy, frames first."""
+
+    def __init__(self, path: Path) -> None:
+        self._file = path.open("wb")
+        self._count = 0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._file.close()
+
+    def write(self, frame: np.ndarray) -> None:
+        """Add a frame."""
+        self._count += 1
+        descr = np.lib.format.dtype_to_descr(frame.dtype)
+        header = {"descr": descr, "fortran_order": False, "shape": (self._count, *frame.shape)}
+        # numpy pads the header so that its length stays the same as the first axis grows.
+        self._file.seek(0)
+        np.lib.format.write_array_header_1_0(self._file, header)
+        self._file.seek((self._count - 1) * frame.nbytes, os.SEEK_CUR)
+        self._file.write(frame.tobytes())

@@ -45,7 +45,7 @@ def _cut_in_one_reading(clip: Clip, cuts: Sequence[Cut]) -> None:
         for frame in frames:
             while waiting and has_reached(frame.time, waiting[0].start):
                 cut = waiting.popleft()
-                sound = _sound(clip, frame.time, min(cut.end, clip.options.end or cut.end))
+                sound = sound_of(clip, frame.time, cut.end, cut.path.suffix)
                 writer = VideoWriter(cut.path, clip.format, clip, sound=sound)
                 writers[cut] = stack.enter_context(writer)
             for cut in list(writers):
@@ -55,25 +55,25 @@ def _cut_in_one_reading(clip: Clip, cuts: Sequence[Cut]) -> None:
                     writers[cut].write(frame)
 
 
-def _sound(clip: Clip, start: float, end: float) -> Sound | None:
-    """The first sound track, unless --fps has put the frames on another clock."""
-    if not isinstance(clip, VideoClip) or not clip.probe.has_sound or clip.options.fps:
+def sound_of(clip: Clip, start: float, end: float | None, suffix: str) -> Sound | None:
+    """The first sound track, for a video of the type `suffix` whose first frame is at `start`.
+
+    There is none when --fps has put the frames on another clock.
+    """
+    suffix = suffix.lower()
+    if not isinstance(clip, VideoClip) or clip.options.fps:
         return None
-    first, last = clip.probe.origin + start, clip.probe.origin + end
+    if not clip.probe.has_sound or suffix == ".gif":
+        return None
+    first = clip.probe.origin + start
+    ends = [clip.probe.origin + time for time in (end, clip.options.end) if time is not None]
+    trim = f"atrim={first:.6f}" + (f":{min(ends):.6f}" if ends else "")
     seek = seek_arguments(first - _SOUND_LEAD) if start > _SOUND_LEAD else []
-    filters = f"atrim={first:.6f}:{last:.6f},asetpts=PTS-({first:.6f})/TB"
     return Sound(
         input=["-copyts", "-max_error_rate", "1", *seek, *input_arguments(clip.path)],
         output=[
-            "-map",
-            "0:v",
-            "-map",
-            "1:a:0",
-            "-map_chapters",
-            "-1",
-            "-af",
-            filters,
-            "-c:a",
-            "aac",
+            *("-map", "0:v", "-map", "1:a:0", "-map_chapters", "-1"),
+            *("-af", f"{trim},asetpts=PTS-({first:.6f})/TB"),
+            *("-c:a", "libvorbis" if suffix == ".webm" else "aac"),
         ],
     )

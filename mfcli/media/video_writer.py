@@ -18,9 +18,7 @@ from mfcli.media.source import Clip
 
 _FOURCCS = {"gray": b"Y800", "yuv420": b"I420", "rgb": b"G3\0\x08"}
 _ONE_BIT_FOURCC = b"B0W1"
-# A fixed quantiser needs no look at the frame first, and spends no bits on a still background.
-_H264 = ("-c:v", "libx264", "-preset", "ultrafast", "-qp", "18")
-_VP9 = ("-c:v", "libvpx-vp9", "-deadline", "realtime", "-cpu-used", "8", "-crf", "20", "-b:v", "0")
+_VP9 = ("-c:v", "libvpx-vp9", "-deadline", "realtime", "-cpu-used", "8")
 # A palette for each frame: one for all would keep the whole clip in memory.
 _GIF_FILTERS = "split[a][b];[a]palettegen=stats_mode=single[p];[b][p]paletteuse=new=1"
 
@@ -98,7 +96,7 @@ class VideoWriter(_Encoder):
     """Writes frames of any format as 8-bit video, with its pixel aspect and colour tags.
 
     The codec goes by the suffix. H.264 needs even sides, so an odd one repeats its last pixel.
-    `lossless` is FFV1, for an .mkv.
+    `lossless` keeps 8-bit planes exactly, in all but a GIF; browsers do not play such H.264.
     """
 
     def __init__(
@@ -112,9 +110,10 @@ class VideoWriter(_Encoder):
         suffix, sound = path.suffix.lower(), sound or Sound()
         check_video_writable(suffix)
         self._format = self._stored = format
-        if not lossless and suffix not in (".webm", ".gif"):
+        if _needs_even_sides(suffix, format, lossless):
             self._stored = format.resized(*(side + side % 2 for side in format.size))
-        output = [*sound.input, *_codec_arguments(suffix, format, lossless), *sound.output]
+        video = ["-vf", _filters(suffix, format, lossless), *_codec(suffix, format, lossless)]
+        output = [*sound.input, *video, *sound.output]
         super().__init__(path, self._stored, clip.rate, _FOURCCS[format.planes], output)
 
     def write(self, frame: Frame) -> None:
@@ -140,23 +139,41 @@ def check_video_writable(suffix: str) -> None:
         raise OutputError(f"cannot write a video as '{suffix}'; use one of {known}")
 
 
-def _codec_arguments(suffix: str, format: FrameFormat, lossless: bool) -> list[str]:
+def _codec(suffix: str, format: FrameFormat, lossless: bool) -> list[str]:
+    if suffix == ".gif":
+        return []
+    if suffix == ".webm":
+        return [*_VP9, *(("-lossless", "1") if lossless else ("-crf", "20", "-b:v", "0"))]
+    if suffix == ".mkv" and lossless:
+        return ["-c:v", "ffv1", "-color_range", format.colour.range]  # or ffmpeg converts to tv
+    encoder = "libx264rgb" if lossless and format.planes == "rgb" else "libx264"
+    # A fixed quantiser needs no look at the frame first, and spends no bits on a still background.
+    h264 = ["-c:v", encoder, "-preset", "ultrafast", "-qp", "0" if lossless else "18"]
+    return h264 if suffix == ".mkv" else [*h264, "-movflags", "+faststart"]
+
+
+def _filters(suffix: str, format: FrameFormat, lossless: bool) -> str:
+    """Tag the frames as what they are, and convert them where the codec or players need it."""
     colour = format.colour
     matrix = "gbr" if format.planes == "rgb" else colour.matrix
-    filters = (
+    tags = (
         f"{_aspect_filter(format)},setparams=range={colour.range}:colorspace={matrix}"
         f":color_primaries={colour.primaries}:color_trc={colour.transfer}"
     )
-    if lossless:
-        return ["-vf", filters, "-c:v", "ffv1"]
     if suffix == ".gif":
-        return ["-vf", f"{filters},{_GIF_FILTERS}"]
-    if format.planes != "yuv420":
-        filters += f",scale=out_color_matrix={colour.matrix}:out_range=tv:flags=area+accurate_rnd"
-        filters += ",format=yuv420p"
-    if suffix == ".webm":
-        return ["-vf", filters, *_VP9]
-    return ["-vf", filters, *_H264, *(() if suffix == ".mkv" else ("-movflags", "+faststart"))]
+        return f"{tags},{_GIF_FILTERS}"
+    if format.planes == "yuv420" or (lossless and (suffix, format.planes) != (".webm", "gray")):
+        return tags
+    levels = "pc" if lossless else "tv"
+    scale = f"scale=out_color_matrix={colour.matrix}:out_range={levels}:flags=area+accurate_rnd"
+    return f"{tags},{scale},format=yuv420p"
+
+
+def _needs_even_sides(suffix: str, format: FrameFormat, lossless: bool) -> bool:
+    """H.264 does when its chroma is at half size."""
+    if suffix in (".webm", ".gif"):
+        return False
+    return not lossless or (suffix != ".mkv" and format.planes == "yuv420")
 
 
 def _ticks_per_second(rate: Fraction) -> int:

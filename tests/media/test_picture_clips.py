@@ -6,7 +6,7 @@ import tifffile
 from PIL import Image
 
 from mfcli.errors import InputError, LimitError
-from mfcli.media.arrays import read_array
+from mfcli.media.arrays import ArrayWriter, read_array
 from mfcli.media.clips import open_clip
 from mfcli.media.images import write_image
 from mfcli.media.kinds import kind_of
@@ -164,6 +164,13 @@ def test_arrays_are_clips_or_tables_and_are_never_changed(tmp_path):
     assert [kind_of(tmp_path / name) for name in ("clip.npy", "table.npy")] == ["clip", "table"]
     assert np.array_equal(first_planes(read(tmp_path / "clip.npy")[1]), DEEP)
     assert not np.shares_memory(read(DEEP)[1][0].planes[0], DEEP)
+
+
+def test_an_array_written_a_frame_at_a_time_is_a_plain_npy(tmp_path):
+    with ArrayWriter(tmp_path / "a.npy") as writer:
+        for frame in DEEP:
+            writer.write(frame.T)
+    assert np.array_equal(np.load(tmp_path / "a.npy"), DEEP.swapaxes(1, 2))
 
 
 def test_nan_is_refused_unless_it_means_missing():

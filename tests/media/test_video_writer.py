@@ -10,8 +10,8 @@ from mfcli import threads
 from mfcli.errors import OutputError
 from mfcli.media.clips import ClipOptions, open_clip
 from mfcli.media.colour import HLG, Colour
-from mfcli.media.cutting import Cut, cut_clip, cut_clips
-from mfcli.media.frames import Frame
+from mfcli.media.cutting import Cut, cut_clip, cut_clips, sound_of
+from mfcli.media.frames import Frame, FrameFormat
 from mfcli.media.video_writer import MaskWriter, VideoWriter
 from tests.media.making import (
     H264,
@@ -79,10 +79,25 @@ def test_masks_are_exact_in_size_and_value(tmp_path, shape):
     assert np.array_equal(first_planes(frames), 255 * masks)
 
 
-def test_lossless_video_is_exact(tmp_path):
-    values = noisy()[:, :33, :41]
-    clip, frames = write(tmp_path / "a.mkv", *read(values), lossless=True)
-    assert np.array_equal([clip.format.to_pixels(frame.planes) for frame in frames], values)
+@pytest.mark.parametrize("name", ["a.mkv", "a.mp4", "a.webm"])
+@pytest.mark.parametrize(
+    ("planes", "size"), [("gray", (41, 33)), ("rgb", (41, 33)), ("yuv420", (40, 32))]
+)
+def test_lossless_video_is_exact(tmp_path, name, planes, size):
+    format = FrameFormat(*size, planes)
+    values = np.random.default_rng(0).integers(0, 256, (3, format.values_per_frame), np.uint8)
+    frames = [Frame(format.split(row), index) for index, row in enumerate(values)]
+    _, again = write(tmp_path / name, open_clip(chart()), frames, format, lossless=True)
+    for written, frame in zip(frames, again, strict=True):
+        assert all(map(np.array_equal, written.planes, frame.planes))
+
+
+@pytest.mark.parametrize("name", ["b.mp4", "b.webm"])
+def test_a_whole_clip_can_keep_its_sound(tmp_path, name):
+    clip, frames = read(encode(tmp_path / "a.mp4", f"-f lavfi -i sine=d=2:r=8000 {H264} {yuv()}"))
+    path = tmp_path / name
+    write(path, clip, frames, sound=sound_of(clip, 0, None, path.suffix))
+    assert len(ffmpeg("-i", path, "-f u8 -")) == pytest.approx(16000, rel=0.05)
 
 
 @pytest.mark.parametrize("size", [(101, 75), (1, 1)])
