@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -23,6 +23,9 @@ from mfcli.spectrum.measure import clip_spectrum, table_spectrum
 from mfcli.spectrum.spectrum import ENERGY_SHARES, Spectrum
 from mfcli.spectrum.views import Views, clip_views, image_views, table_views
 from mfcli.threads import limited_threads
+
+if TYPE_CHECKING:
+    from mfcli.compression.mfz import Description
 
 _USUAL_TOP = 10
 _USUAL_COMPONENTS, _MOST_COMPONENTS = 8, 32
@@ -48,7 +51,7 @@ class InspectResult(Result):
     suggested_rank: int | None
     map: np.ndarray | None
     """x and y for each frame, or row of a table."""
-    stored: Any = None
+    stored: "Description | None" = None
     """The description of an .mfz file. The spectrum is then that of the decoded image."""
     computed_values: int = field(repr=False)
 
@@ -61,7 +64,7 @@ class _Subject(NamedTuple):
     planes: str | None = None
     warnings: tuple[str, ...] = ()
     damaged: bool = False
-    stored: Any = None
+    stored: "Description | None" = None
 
 
 def inspect(
@@ -157,10 +160,11 @@ def _measure(
     )
 
 
-def _open_mfz(path: Path) -> tuple[Any, Picture]:
-    from mfcli.compression.mfz import describe, read_mfz
+def _open_mfz(path: Path) -> tuple["Description", Picture]:
+    from mfcli.compression.mfz import decode, describe, read_file
 
-    return describe(path), read_mfz(path)
+    file = read_file(path)
+    return describe(file), decode(file)
 
 
 def _draw(

@@ -17,6 +17,7 @@ from mfcli.progress import Progress
 
 if TYPE_CHECKING:
     from mfcli.api.spectrum import InspectResult
+    from mfcli.compression.mfz import Description
 
 _BAR_WIDTH = 32
 _EIGHTHS = " ▏▎▍▌▋▊▉"
@@ -54,7 +55,7 @@ class InspectJob(Job):
         return "\n".join([*stored, _matrix_line(result), *_table(result), *_summary(result)])
 
 
-def _stored_lines(stored: Any) -> list[str]:
+def _stored_lines(stored: "Description") -> list[str]:
     channels = f"{counted(stored.channels, 'channel')} of {stored.dtype}"
     extras = ", alpha" * stored.has_alpha + ", colour profile" * stored.has_icc
     return [

@@ -12,50 +12,46 @@ from typing import NamedTuple
 import numpy as np
 
 from mfcli.linalg.gram import singular_pairs
-from mfcli.linalg.noise import optimal_threshold
 from mfcli.linalg.weighted import solve_rows
 
 _LEAST_NOISE = 0.5 / 255
 _LEAST_GAIN = 0.1
-_MOST_CHANGES = 4
-_LEAST_BREADTH = 0.08  # the share of the picture that a change must cover: more than a passer-by
+_MOST_CHOSEN_RANK, _MOST_RANK = 5, 16
+_LEAST_IMPROVEMENT = 0.2  # of a robust loss, for which one more change is fitted
 _REWEIGHTINGS = 5
 
 
 class Lighting(NamedTuple):
     design: np.ndarray
     offset: np.ndarray
-    scene: np.ndarray
-    """The sampled pixels at a gain of 1."""
     noise: float
     ridge: np.ndarray
     """For each column of `design`, the noise's variance over that of its coefficients."""
     misfit: np.ndarray
     """Each frame's median distance from the model."""
 
-    def levelled(self, values: np.ndarray, frames: slice) -> np.ndarray:
+    def levelled(self, values: np.ndarray, frames: np.ndarray) -> np.ndarray:
         """The `values` of those `frames`, as they would be at a gain of 1."""
         return _levelled(values, self.design[frames, 0], self.offset[frames])
 
 
 def fit_lighting(values: np.ndarray, known: np.ndarray, rank: int | None) -> Lighting:
-    """Fit the gain and `rank` - 1 further changes, or as many as are broad and above the noise."""
+    """Fit the gain and `rank` - 1 further changes, or as many as clearly help."""
     scene = known_median(values, known)
     for _ in range(2):
-        gain, offset = fit_gains(values, known, scene)
+        gain, offset = _fit_gains(values, known, scene)
         scene = known_median(_levelled(values, gain, offset), known)
     residual = (values - np.outer(gain, scene) - offset[:, None]) * known
-    noise = _deviation(residual, known)
-    courses, patterns = _broad_changes(residual, known, noise, rank)
+    courses, patterns = _further_changes(residual, known, rank)
     residual -= courses @ patterns
     noise = _deviation(residual, known)
     ridge = noise**2 / np.maximum(np.mean(patterns**2, axis=1), 1e-12)
     *design, offset = _bridge_gaps([gain, *courses.T, offset], known)
     misfit = known_median(np.abs(residual).T, known.T)
-    return Lighting(np.column_stack(design), offset, scene, noise, np.append(1e-9, ridge), misfit)
+    return Lighting(np.column_stack(design), offset, noise, np.append(1e-9, ridge), misfit)
 
 
-def fit_gains(
+def _fit_gains(
     values: np.ndarray, known: np.ndarray, scene: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each frame the gain and offset that take `scene` to it, whatever moves in front."""
@@ -97,31 +93,40 @@ def _deviation(residual: np.ndarray, known: np.ndarray) -> float:
     return max(1.48 * float(median[0]), _LEAST_NOISE)
 
 
-def _broad_changes(
-    residual: np.ndarray, known: np.ndarray, noise: float, rank: int | None
+def _further_changes(
+    residual: np.ndarray, known: np.ndarray, rank: int | None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Courses (frames, k), of mean square 1, and patterns (k, pixels) within the residual."""
-    count = len(residual)
-    s, courses = singular_pairs((residual @ residual.T).astype(np.float64))
-    courses = (courses[:, : rank - 1 if rank else _MOST_CHANGES] * count**0.5).astype(np.float32)
-    patterns = courses.T @ residual / count
-    if rank is None:
-        squares = patterns.astype(np.float64) ** 2
-        breadth = squares.mean(axis=1) ** 2 / np.maximum((squares**2).mean(axis=1), 1e-30)
-        is_strong = s[: len(patterns)] > 2 * optimal_threshold(noise, residual.shape)
-        chosen = is_strong & (breadth > _LEAST_BREADTH)
-        courses, patterns = courses[:, chosen], patterns[chosen]
-    if not len(patterns):
-        return courses, patterns
-    # So far the holes have counted as zeros, and whatever moves as light.
+    courses, patterns = residual[:, :0], residual[:0]
+    left = residual
+    for _ in range(min(rank or _MOST_CHOSEN_RANK, _MOST_RANK, len(residual)) - 1):
+        leading = singular_pairs((left @ left.T).astype(np.float64))[1][:, :1] * len(left) ** 0.5
+        wider = _refit(residual, known, np.hstack([courses, leading], dtype=np.float32))
+        wider_left = (residual - wider[0] @ wider[1]) * known
+        # A change of light fits its pixels to within the noise. Passers-by never do.
+        noise = _deviation(wider_left, known)
+        before, after = (-np.log(trust(each, noise)).mean() for each in (left, wider_left))
+        if rank is None and after >= before * (1 - _LEAST_IMPROVEMENT) - 0.01:
+            break
+        (courses, patterns), left = wider, wider_left
+    return courses, patterns
+
+
+def _refit(
+    residual: np.ndarray, known: np.ndarray, courses: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Alternate between patterns and courses, trusting ever less what neither explains."""
     weights = known.astype(np.float32)
     for _ in range(_REWEIGHTINGS):
-        patterns = solve_rows(weights.T, (weights * residual).T, courses, 1e-2).T
-        courses = solve_rows(weights, weights * residual, patterns.T, 1e-6)
+        weighted = weights * residual
+        patterns = solve_rows(weights.T, weighted.T, courses, 1e-2).T
+        courses = solve_rows(weights, weighted, patterns.T, 1e-6)
+        scales = np.sqrt(np.mean(courses**2, axis=0)) + np.float32(1e-12)
+        courses, patterns = courses / scales, patterns * scales[:, None]
         left = residual - courses @ patterns
-        weights = known * trust(left, 2 * _deviation(left, known))
-    scales = np.sqrt(np.mean(courses**2, axis=0)) + np.float32(1e-12)
-    return courses / scales, patterns * scales[:, None]
+        typical = float(np.vdot(weights, np.abs(left)) / (weights.sum() + 1e-9))
+        weights = known * trust(left, max(typical, _LEAST_NOISE))
+    return courses, patterns
 
 
 def _bridge_gaps(series: list[np.ndarray], known: np.ndarray) -> list[np.ndarray]:

@@ -120,7 +120,11 @@ class _Search:
         failures = 0
         for each in [*(each for each in _RANKS[1:] if each < highest), highest]:
             progress("choosing the rank", each, None)
-            trial = self._tune(trial.model.grown(each, rng), trial.penalty)
+            # A penalty above the singular values of the errors would hold new columns at zero.
+            penalty = min(
+                trial.penalty, max(_LEAST_PENALTY, trial.error * self._als.noise_gain / 4)
+            )
+            trial = self._tune(self._als.grown(trial.model, each, rng), penalty)
             best, failures = (trial, 0) if _is_better(trial, best) else (best, failures + 1)
             if rank is None and failures == _PATIENCE:
                 break
@@ -154,7 +158,7 @@ class _Search:
 
 
 def _is_better(trial: _Trial, best: _Trial) -> bool:
-    return trial.error < best.error * (1 - _GAIN) - 1e-7
+    return trial.error < best.error * (1 - _GAIN) - 1e-5
 
 
 def _rms(values: np.ndarray) -> float:

@@ -13,6 +13,8 @@ from mfcli.threads import parallel_map
 
 _SPARSE_BELOW = 0.04  # the share of known entries under which sparse products beat BLAS
 _BLOCK_ROWS = 1024
+_POWER_ITERATIONS = 4
+_ENTRIES_AT_ONCE = 2**16
 
 
 class Entries(NamedTuple):
@@ -40,20 +42,18 @@ class Model(NamedTuple):
     def rank(self) -> int:
         return self.P.shape[1] - 1
 
-    def grown(self, rank: int, rng: np.random.Generator) -> "Model":
-        """With random further columns, from which sweeps find what is yet unexplained."""
-        added = rank - self.rank
-        Q = np.hstack([self.Q, rng.normal(0, 0.3, (len(self.Q), added))])
-        return Model(np.pad(self.P, ((0, 0), (0, added))), Q)
-
     def predict_rows(self, rows: slice) -> np.ndarray:
         P, Q = self.P[rows], self.Q
         return P[:, :1] + Q[:, 0] + P[:, 1:] @ Q[:, 1:].T
 
     def errors(self, entries: Entries) -> np.ndarray:
         """Predictions less the entries' values."""
-        P, Q = self.P[entries.rows], self.Q[entries.columns]
-        return P[:, 0] + Q[:, 0] + np.einsum("ik,ik->i", P[:, 1:], Q[:, 1:]) - entries.values
+        errors = -entries.values
+        for start in range(0, len(errors), _ENTRIES_AT_ONCE):
+            part = slice(start, start + _ENTRIES_AT_ONCE)
+            P, Q = self.P[entries.rows[part]], self.Q[entries.columns[part]]
+            errors[part] += P[:, 0] + Q[:, 0] + np.einsum("ik,ik->i", P[:, 1:], Q[:, 1:])
+        return errors
 
 
 class Als:
@@ -64,6 +64,18 @@ class Als:
         weights, values = (_matrix(entries, each, shape) for each in (ones, entries.values))
         self._by_row = _row_blocks(weights, values)
         self._by_column = _row_blocks(weights.T, values.T)
+        self._entries, self._shape = entries, shape
+        self.noise_gain = sum((len(ones) / side) ** 0.5 for side in shape)
+        """The largest singular value of unit noise on the known entries."""
+
+    def grown(self, model: Model, rank: int, rng: np.random.Generator) -> Model:
+        """With further columns, which point along what the model leaves unexplained."""
+        errors = _matrix(self._entries, model.errors(self._entries), self._shape)
+        added = rng.standard_normal((self._shape[1], rank - model.rank))
+        for _ in range(_POWER_ITERATIONS):
+            added = np.linalg.qr(errors.T @ (errors @ added)).Q
+        Q = np.hstack([model.Q, added * len(added) ** 0.5 / 2])
+        return Model(np.pad(model.P, ((0, 0), (0, added.shape[1]))), Q)
 
     def sweep(self, model: Model, penalty: float) -> Model:
         """Solve for all rows, and then for all columns."""

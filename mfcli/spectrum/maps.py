@@ -43,16 +43,29 @@ def _landmarks(points: np.ndarray) -> np.ndarray:
 
 
 def _isomap(points: np.ndarray) -> np.ndarray:
-    from scipy.sparse.csgraph import connected_components
     from sklearn.manifold import Isomap
+
+    return Isomap(n_neighbors=_neighbours(points), eigen_solver="dense").fit_transform(points)
+
+
+def _neighbours(points: np.ndarray) -> int:
+    """The fewest that close a loop, if there is one: any more would cut across it."""
+    from scipy.sparse.csgraph import connected_components
     from sklearn.neighbors import kneighbors_graph
 
-    # Too many neighbours cut across a loop; the fewest that join all points may leave it open.
-    most = min(_MOST_NEIGHBOURS, len(points) - 1)
-    joining = 2
-    while 2 * joining < most and connected_components(kneighbors_graph(points, joining))[0] > 1:
-        joining *= 2
-    return Isomap(n_neighbors=min(2 * joining, most), eigen_solver="dense").fit_transform(points)
+    count = len(points)
+    # A loop is still in one piece without its middle stretch.
+    ends = np.flatnonzero(np.abs(np.arange(count) - count // 2) > count / 10)
+    most = min(_MOST_NEIGHBOURS, count - 1)
+    neighbours = 2
+    while neighbours < most:
+        graph = kneighbors_graph(points, neighbours)
+        if connected_components(graph)[0] == 1:
+            if connected_components(graph[ends][:, ends])[0] == 1:
+                return neighbours
+            most = min(most, 2 * neighbours)
+        neighbours += 1 + neighbours // 4
+    return most
 
 
 def _tsne(points: np.ndarray, seed: int) -> np.ndarray:
