@@ -1,0 +1,58 @@
+"""`mf decompress`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from mfcli.batch.jobs import Job, Naming, Outputs
+from mfcli.cli.console import format_bytes
+from mfcli.cli.execute import execute
+from mfcli.cli.options import batch_options, examples
+from mfcli.compression.container import HEAD_BYTES, peek_pixel_type
+from mfcli.media.kinds import read_head
+from mfcli.progress import Progress
+
+if TYPE_CHECKING:
+    from mfcli.api.compression import DecompressResult
+
+
+class DecompressJob(Job):
+    suffixes = frozenset({".mfz"})
+    takes_file_name = True
+
+    @staticmethod
+    def result_type() -> "type[DecompressResult]":
+        from mfcli.api.compression import DecompressResult
+
+        return DecompressResult
+
+    def outputs(self, source: Path, naming: Naming) -> Outputs:
+        pixel_type = peek_pixel_type(read_head(source, HEAD_BYTES))
+        suffix = ".png" if pixel_type in ("uint8", "uint16") else ".tif"
+        return {"image": naming.chosen or naming.file(f".decoded{suffix}")}
+
+    def run(
+        self, source: Path, outputs: Outputs, overwrite: bool, progress: Progress
+    ) -> "DecompressResult":
+        from mfcli.api.compression import decompress
+
+        return decompress(source, outputs["image"], overwrite=overwrite, progress=progress)
+
+    def describe(self, result: "DecompressResult") -> str:
+        kind = ("colour" if result.channels == 3 else "grey") + " with alpha" * result.has_alpha
+        sizes = f"{format_bytes(result.input_bytes)} to {format_bytes(result.output_bytes or 0)}"
+        return f"{result.width}x{result.height} {result.dtype} {kind}, {sizes}"
+
+
+@click.command(
+    epilog=examples(
+        "mf compress sample_media/photo.png -o photo.mfz",
+        "mf decompress photo.mfz",
+        "mf decompress photo.mfz -o restored.webp",
+    )
+)
+@batch_options
+def decompress(**options: Any) -> None:
+    """Decode .mfz files to STEM.decoded.png, or to the image that -o names."""
+    execute(DecompressJob, **options)

@@ -1,0 +1,59 @@
+"""Pixels to planes along the image's own colour axes, and back."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mfcli.compression.quality import Levels, working_type
+from mfcli.linalg.randomized_svd import randomized_svd
+from mfcli.media.picture import cast
+
+_AXIS_SCALE = 127
+_SAMPLES_ALONG_A_SIDE = 128
+
+
+class ColourSpace(NamedTuple):
+    """A pixel is `centre + peak * axes @ planes / 127`, held within `levels`."""
+
+    centre: np.ndarray
+    """(C,), in the pixels' own type."""
+    axes: np.ndarray
+    """(C, C) int8, an axis in each column. The first is close to luma."""
+    levels: Levels
+
+    def to_planes(self, pixels: np.ndarray) -> np.ndarray:
+        """(H, W, C) pixels as (C, H, W) float32, in units of the peak."""
+        planes = pixels.transpose(2, 0, 1).astype(working_type(pixels.dtype), order="C")
+        planes -= self.centre[:, None, None]
+        planes /= self.levels.peak
+        return _mix(np.linalg.inv(self.axes / _AXIS_SCALE), planes.astype(np.float32, copy=False))
+
+    def to_pixels(self, planes: np.ndarray) -> np.ndarray:
+        dtype = self.centre.dtype
+        values = _mix(self.axes / _AXIS_SCALE, planes).astype(working_type(dtype), copy=False)
+        values *= self.levels.peak
+        values += self.centre[:, None, None]
+        values.clip(self.levels.low, self.levels.high, out=values)
+        return np.stack(list(cast(values, dtype)), axis=-1)
+
+
+def fit_colour_space(pixels: np.ndarray, levels: Levels) -> ColourSpace:
+    """Take the axes from the SVD of differences between near pixels, since detail costs most."""
+    height, width, channels = pixels.shape
+    down, across = (max(1, side // _SAMPLES_ALONG_A_SIDE) for side in (height, width))
+    sample = pixels[::down, ::across].astype(np.float64)
+    rows, columns = sample.shape[:2]
+    moved = np.ix_(
+        np.minimum(np.arange(rows) * down + 2, height - 1),
+        np.minimum(np.arange(columns) * across + 1, width - 1),
+    )
+    differences = (pixels[moved] - sample).reshape(-1, channels) / levels.peak
+    axes = randomized_svd(differences.T @ differences, channels).U
+    centre = sample[0, 0] + (sample - sample[0, 0]).mean(axis=(0, 1))  # exact if the image is flat
+    return ColourSpace(
+        cast(centre, pixels.dtype), np.rint(axes * _AXIS_SCALE).astype(np.int8), levels
+    )
+
+
+def _mix(matrix: np.ndarray, planes: np.ndarray) -> np.ndarray:
+    return (matrix.astype(np.float32) @ planes.reshape(len(planes), -1)).reshape(planes.shape)

@@ -1,0 +1,145 @@
+"""Compressing an image to a target, by trying as few steps as possible."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from mfcli.compression.container import seal
+from mfcli.compression.encoded import Encoded
+from mfcli.compression.header import Header
+from mfcli.compression.patches.analysis import Analysis, LevelAnalysis, analyse_image, pilot_sample
+from mfcli.compression.patches.body import pack_body
+from mfcli.compression.patches.coded import (
+    COARSEST_STEP,
+    FINEST_STEP,
+    TOP_UNIT,
+    CodedImage,
+    Level,
+    empty_values,
+)
+from mfcli.compression.patches.colour import fit_colour_space
+from mfcli.compression.patches.forecast import Forecast
+from mfcli.compression.patches.rendering import Renderer
+from mfcli.compression.patches.search import Goal, search_step
+from mfcli.compression.patches.tiles import RENDERING_TILE, Tile, count_tiles
+from mfcli.compression.patches.trellis import quantise
+from mfcli.compression.quality import decibels, squared_error
+from mfcli.errors import TargetError
+from mfcli.progress import Progress
+from mfcli.threads import parallel_map
+
+_PSNR_TOLERANCE = 0.2
+_LEAST_SHARE_OF_BUDGET = 0.97
+_DECIBELS_PER_OCTAVE = -4.6
+_LOG_BYTES_PER_OCTAVE = -0.7
+_EXACT_STEP = 1 / 16
+"""Of one level: at this step, integers come back exactly."""
+
+
+class _Rendered(NamedTuple):
+    coded: CodedImage
+    pixels: np.ndarray
+    strengths: bytes
+    error: float
+
+
+def encode_to_psnr(pixels: np.ndarray, header: Header, psnr: float, progress: Progress) -> Encoded:
+    """A file that decodes to between `psnr` and 0.2 dB more, or as close above as there is."""
+    error = pixels.size * 10 ** (-(psnr + _PSNR_TOLERANCE / 2) / 10)
+    if header.dtype.kind != "f":
+        error = max(error - pixels.size / 12 / header.levels.peak**2, error / 2)  # for rounding
+    analysis, first = _prepare(pixels, header, lambda forecast: forecast.step_for_error(error))
+
+    def attempt(step: float) -> tuple[float, _Rendered]:
+        rendered = _render(quantise_image(analysis, step), pixels)
+        return decibels(rendered.error, pixels.size) - psnr, rendered
+
+    goal = Goal(_PSNR_TOLERANCE, _DECIBELS_PER_OCTAVE, *_limits(header))
+    margin, rendered = search_step(attempt, first, goal, progress)
+    if margin < 0:
+        best = math.floor(10 * (psnr + margin)) / 10
+        raise TargetError(f"cannot reach {psnr:g} dB; the most is --psnr {best:g}")
+    encoded = _finish(pixels, header, rendered, pack_body(rendered.coded))
+    if _PSNR_TOLERANCE < margin < math.inf:
+        return encoded.with_warning(
+            f"no step lands within 0.2 dB of {psnr:g} dB; the nearest above is {psnr + margin:.2f}"
+        )
+    return encoded
+
+
+def encode_to_size(pixels: np.ndarray, header: Header, size: int, progress: Progress) -> Encoded:
+    """A file of 97 to 100% of `size` bytes, or as close below as there is."""
+    overhead = len(seal([header.pack()]))
+    room = max(size - overhead, 1)
+    analysis, first = _prepare(pixels, header, lambda forecast: forecast.step_for_bytes(room))
+    overhead += count_tiles(analysis.levels[0].grid, RENDERING_TILE)
+
+    def attempt(step: float) -> tuple[float, tuple[CodedImage, bytes]]:
+        coded = quantise_image(analysis, step)
+        body = pack_body(coded)
+        return math.log(room / (len(body) + overhead + room - size)), (coded, body)
+
+    tolerance = -math.log(_LEAST_SHARE_OF_BUDGET)
+    goal = Goal(tolerance, -_LOG_BYTES_PER_OCTAVE, *_limits(header))
+    _, (coded, body) = search_step(attempt, first, goal, progress)
+    used = overhead + len(body)
+    if used > size:
+        sections = (("alpha", header.deflated_alpha), ("the ICC profile", header.deflated_icc))
+        exact = "".join(f"; {name} takes {len(data)}" for name, data in sections if data)
+        raise TargetError(f"cannot fit in {size} bytes; the least is --size {used}{exact}")
+    rendered = _render(coded, pixels)
+    encoded = _finish(pixels, header, rendered, body)
+    if used < _LEAST_SHARE_OF_BUDGET * size:
+        reason = "no step comes nearer" if rendered.error else "the image is stored exactly"
+        return encoded.with_warning(f"only {used} of {size} bytes are used: {reason}")
+    return encoded
+
+
+def quantise_image(analysis: Analysis, step: float) -> CodedImage:
+    levels = [_quantise_level(level, number, step) for number, level in enumerate(analysis.levels)]
+    top = np.rint(analysis.levels[-1].means / (TOP_UNIT * step)).astype(np.int64)
+    return CodedImage(step, analysis.colour, analysis.angles, levels, top)
+
+
+def _quantise_level(level: LevelAnalysis, number: int, step: float) -> Level:
+    values = empty_values(len(level.modes), level.grid, number, step)
+
+    def quantise_tile(tile: Tile) -> None:
+        blocks = level.blocks(tile)
+        blocks /= np.float32(step)
+        tile.of(values, 2)[...] = quantise(blocks)
+
+    parallel_map(quantise_tile, level.tiles)
+    return Level(level.modes, values)
+
+
+def _prepare(
+    pixels: np.ndarray, header: Header, guess: Callable[[Forecast], float]
+) -> tuple[Analysis, float]:
+    """Analyse the image for a rough step, which gives a better one to try first."""
+    colour = fit_colour_space(pixels, header.levels)
+    analysis = analyse_image(pixels, colour, guess(Forecast([pilot_sample(pixels, colour)])))
+    return analysis, guess(Forecast(level.sample for level in analysis.levels))
+
+
+def _limits(header: Header) -> tuple[float, float, int]:
+    """The finest and coarsest steps, and how many tries the image is small enough for."""
+    exact = 0 if header.dtype.kind == "f" else _EXACT_STEP / header.levels.peak
+    tries = 60 if header.width * header.height < 300_000 else 16
+    return max(exact, FINEST_STEP), COARSEST_STEP, tries
+
+
+def _render(coded: CodedImage, original: np.ndarray) -> _Rendered:
+    pixels, strengths = Renderer(coded).render_like(original)
+    error = squared_error(original, pixels, coded.colour.levels.peak)
+    return _Rendered(coded, pixels, strengths, error)
+
+
+def _finish(original: np.ndarray, header: Header, rendered: _Rendered, body: bytes) -> Encoded:
+    total = squared_error(original, None, header.levels.peak)
+    energy = max(0, 1 - rendered.error / total) if total else 1.0
+    header = header._replace(rank=rendered.coded.rank(), energy=energy)
+    stored_fraction = rendered.coded.stored_values() / original.size
+    return Encoded(header, lambda: body + rendered.strengths, rendered.pixels, stored_fraction)

@@ -1,0 +1,78 @@
+"""From a coded image to pixels, a tile at a time."""
+
+import numpy as np
+
+from mfcli.compression.patches.coded import MEAN_UNIT, CodedImage
+from mfcli.compression.patches.own_bases import turned_bases
+from mfcli.compression.patches.restoration import REACH, estimate_error, make_hints
+from mfcli.compression.patches.tiles import PATCH, RENDERING_TILE, Tile, cut_into_tiles
+from mfcli.compression.patches.transform import synthesise
+from mfcli.compression.patches.trellis import dequantise
+from mfcli.threads import parallel_map
+
+_FULL_STRENGTH = 32
+
+
+class Renderer:
+    """Each tile has a stored strength for the restoration filter, so that it never does harm."""
+
+    def __init__(self, coded: CodedImage) -> None:
+        self._coded = coded
+        self._bases = turned_bases(coded.angles)
+        self._means = dict(coded.means())[0].astype(np.float32) / MEAN_UNIT
+        self.tiles = cut_into_tiles(coded.levels[0].grid, RENDERING_TILE)
+
+    def render(self, shape: tuple[int, ...], strengths: bytes) -> np.ndarray:
+        pixels = np.empty(shape, self._coded.colour.centre.dtype)
+
+        def render_tile(number: int) -> None:
+            part = pixels[self.tiles[number].slices(PATCH)]
+            planes, error = self._planes_and_error(self.tiles[number], part.shape)
+            part[...] = self._to_pixels(planes, error, strengths[number])
+
+        parallel_map(render_tile, range(len(self.tiles)))
+        return pixels
+
+    def render_like(self, original: np.ndarray) -> tuple[np.ndarray, bytes]:
+        """The pixels and strengths that come closest to the original."""
+        pixels = np.empty_like(original)
+
+        def render_tile(tile: Tile) -> int:
+            part = original[tile.slices(PATCH)]
+            planes, error = self._planes_and_error(tile, part.shape)
+            missing = self._coded.colour.to_planes(part) / np.float32(self._coded.step) - planes
+            best = np.vdot(missing, error) / (np.vdot(error, error) + 1e-9)
+            strength = int(np.rint(best * _FULL_STRENGTH).clip(0, 255))
+            pixels[tile.slices(PATCH)] = self._to_pixels(planes, error, strength)
+            return strength
+
+        return pixels, bytes(parallel_map(render_tile, self.tiles))
+
+    def filter_inputs(self, tile: Tile) -> tuple[np.ndarray, np.ndarray]:
+        """A tile's planes, in steps, and their hints, both with a border of `REACH` pixels."""
+        level = self._coded.levels[0]
+        outer, inner = tile.with_margin(level.grid)
+        values, modes = outer.of(level.values, 2), outer.of(level.modes)
+        blocks = dequantise(values)
+        blocks[..., 0] = outer.of(self._means, 2)
+        planes = synthesise(blocks, modes, self._bases)
+        hints = make_hints(values, modes)
+        return _cut_out(planes, inner, PATCH, REACH), _cut_out(hints, inner, PATCH // 2, REACH // 2)
+
+    def _planes_and_error(self, tile: Tile, shape: tuple[int, ...]) -> tuple[np.ndarray, ...]:
+        planes, hints = self.filter_inputs(tile)
+        visible = np.s_[:, : shape[0], : shape[1]]
+        return planes[:, REACH:, REACH:][visible], estimate_error(planes, hints)[visible]
+
+    def _to_pixels(self, planes: np.ndarray, error: np.ndarray, strength: int) -> np.ndarray:
+        restored = error * np.float32(strength / _FULL_STRENGTH)
+        restored += planes
+        restored *= np.float32(self._coded.step)
+        return self._coded.colour.to_pixels(restored)
+
+
+def _cut_out(planes: np.ndarray, tile: Tile, scale: int, border: int) -> np.ndarray:
+    """A tile with a border around it, mirrored where the planes end."""
+    padded = np.pad(planes, ((0, 0), (border, border), (border, border)), "symmetric")
+    rows, columns = tile.slices(scale)
+    return padded[:, rows.start : rows.stop + 2 * border, columns.start : columns.stop + 2 * border]
