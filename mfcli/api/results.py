@@ -4,7 +4,7 @@ import math
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, is_dataclass
-from fractions import Fraction
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -37,7 +37,9 @@ def _plain(value: Any) -> Any:
     elif hasattr(value, "_asdict"):
         value = value._asdict()
     match value:
-        case float() | Fraction():
+        case int():
+            return value
+        case Real():
             return float(value) if math.isfinite(value) else None
         case os.PathLike():
             return os.fspath(value)

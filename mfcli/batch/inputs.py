@@ -1,20 +1,13 @@
 """From the paths on a command line to the inputs they mean."""
 
 import os
-import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from mfcli.batch.jobs import Job
-from mfcli.media.kinds import IMAGE_SUFFIXES, VIDEO_SUFFIXES, natural_key
+from mfcli.media.kinds import IMAGE_SUFFIXES, OWN_OUTPUT, VIDEO_SUFFIXES, natural_key
 
-_OWN_OUTPUT = re.compile(
-    r"""\.( (decoded|filled|plate|residual|plot|components) \.(png|tif|npy)
-          | (background|foreground|preview|filled|event\d{3,}) \.mp4
-          | mask\.mkv )$""",
-    re.VERBOSE,
-)
 # Thumbnail stores that NAS boxes and Windows keep beside media, with no dot to hide them.
 _SYSTEM_FOLDERS = {"@eaDir", "#recycle", "$RECYCLE.BIN", "System Volume Information", "__MACOSX"}
 
@@ -76,7 +69,7 @@ def _list(folder: Path) -> tuple[list[str], list[str]]:
                 continue
             if entry.is_dir(follow_symlinks=False):
                 folders.append(entry.name)
-            elif not _OWN_OUTPUT.search(entry.name):
+            elif not OWN_OUTPUT.search(entry.name):
                 files.append(entry.name)
     return sorted(files, key=natural_key), sorted(folders, key=natural_key)
 

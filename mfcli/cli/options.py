@@ -60,7 +60,7 @@ batch_options = _together(
         "-o",
         "--output",
         type=click.Path(readable=False),
-        help="Where to write. The default is the current folder.",
+        help="Where outputs other than figures go. The default is the current folder.",
     ),
     click.option("--overwrite", is_flag=True, help="Replace outputs that exist."),
     click.option("--skip-existing", is_flag=True, help="Write only what is missing, to resume."),

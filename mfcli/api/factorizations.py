@@ -1,0 +1,57 @@
+"""The factorizations on their own, with the checks that their kernels leave to the caller."""
+
+import numpy as np
+
+from mfcli.api.sources import Source, check_counts, identify, load_array
+from mfcli.errors import InputError
+from mfcli.linalg import nmf as nmf_kernel
+from mfcli.linalg import pcp as pcp_kernel
+from mfcli.linalg import randomized_svd as svd_kernel
+from mfcli.linalg.factors import Factors
+from mfcli.progress import Progress, silent
+from mfcli.threads import limited_threads
+
+
+def randomized_svd(
+    matrix: Source, rank: int, *, seed: int = 0, oversampling: int = 16, power_iterations: int = 3
+) -> Factors:
+    """The leading `rank` singular triplets of a 2-D array or .npy file, as `U, s, Vt`.
+
+    `rank` is capped at the shorter side. More `oversampling` and `power_iterations` sharpen the
+    last values of a flat spectrum.
+    """
+    check_counts(rank=rank, oversampling=oversampling)
+    return svd_kernel.randomized_svd(
+        _finite_matrix(matrix),
+        rank,
+        seed=seed,
+        oversampling=oversampling,
+        power_iterations=power_iterations,
+    )
+
+
+def pcp(
+    matrix: Source, *, lam: float | None = None, progress: Progress = silent
+) -> pcp_kernel.Pursuit:
+    """Principal component pursuit: min |L|* + lam |S|_1 with L + S = M.
+
+    `lam` defaults to 1 / sqrt(max(m, n)). L is the result's `factors.product()`.
+    """
+    with limited_threads():
+        return pcp_kernel.pcp(_finite_matrix(matrix), lam=lam, progress=progress)
+
+
+def nmf(matrix: Source, rank: int, *, seed: int = 0) -> nmf_kernel.NonNegativeFactors:
+    """Non-negative `W` and `H` whose product is closest to a non-negative matrix."""
+    check_counts(rank=rank)
+    return nmf_kernel.nmf(_finite_matrix(matrix), rank, seed)
+
+
+def _finite_matrix(source: Source) -> np.ndarray:
+    given, kind = identify(source)
+    if kind != "table":
+        raise InputError("a factorization takes a 2-D array, or a .npy file that holds one")
+    matrix = load_array(given)
+    if not np.isfinite([matrix.min(), matrix.max()]).all():
+        raise InputError("the matrix holds NaN or infinity; `fill` infers missing values")
+    return matrix
