@@ -12,6 +12,7 @@ import numpy as np
 
 from mfcli.api.results import Result
 from mfcli.api.sources import Source, check_counts, identify, load_array, load_picture
+from mfcli.completion.holes import Holes, MaskedClip
 from mfcli.errors import InputError, OptionError, OutputError
 from mfcli.media.clips import Clip, ClipOptions, open_clip
 from mfcli.media.kinds import Kind, encoding_of
@@ -49,7 +50,7 @@ class FillResult(Result):
 @dataclass(frozen=True)
 class _Request:
     source: Path | np.ndarray
-    holes: Path | np.ndarray | None
+    holes: Holes | None
     destination: Path | None
     rank: int | None
     lossy: bool
@@ -63,6 +64,7 @@ def fill(
     output: str | os.PathLike[str] | None = None,
     *,
     holes: Source | None = None,
+    grow: int = 0,
     rank: int | None = None,
     lossy: bool = False,
     gray: bool = False,
@@ -77,9 +79,10 @@ def fill(
     """Fill what is white in `holes` (in an array: not zero), and any NaN. Known values stay.
 
     A 2-D array is a table, unless it is of unsigned integers and comes with `holes`: that is a
-    grey image. `lossy` writes ordinary H.264 in place of lossless video.
+    grey image. `grow` widens the holes by so many pixels. `lossy` writes ordinary H.264 in place
+    of lossless video.
     """
-    check_counts(rank=rank, width=width)
+    check_counts(grow=grow or None, rank=rank, width=width)
     options = ClipOptions(gray, width, start, end, fps)
     source, kind = identify(source)
     if kind == "mfz":
@@ -91,7 +94,8 @@ def fill(
     ]
     with staging(overwrite=overwrite, inputs=[source, mask]) as group, limited_threads():
         destination = None if output is None else group.add(Path(output))
-        result = worker(_Request(source, mask, destination, rank, lossy, options, seed, progress))
+        marked = None if mask is None else Holes(mask, grow, width)
+        result = worker(_Request(source, marked, destination, rank, lossy, options, seed, progress))
     warnings = [*result.warnings, *[_NOTHING_MISSING] * (not result.missing)]
     if destination and destination.suffix.lower() in _LOSSY_SUFFIXES:
         warnings.append(f"{destination.suffix} is lossy, so known values change a little too")
@@ -100,7 +104,6 @@ def fill(
 
 
 def _fill_image(request: _Request) -> FillResult:
-    from mfcli.completion.holes import still_mask
     from mfcli.completion.image import fill_image
     from mfcli.media.images import check_writable, write_image
 
@@ -109,16 +112,16 @@ def _fill_image(request: _Request) -> FillResult:
     picture = load_picture(request.source, request.options.gray, request.options.width)
     if request.destination:
         check_writable(request.destination.suffix, picture)
-    holes = np.isnan(picture.pixels).any(axis=2) if picture.pixels.dtype.kind == "f" else None
-    marked = np.zeros(picture.pixels.shape[:2], bool)
-    if request.holes is not None:
-        marked = still_mask(
-            request.holes, (picture.pixels.shape[1], len(marked)), request.options.width
-        )
-    elif holes is None:
+    pixels = picture.pixels
+    if request.holes is None and pixels.dtype.kind != "f":
         raise OptionError(_NO_HOLES)
-    missing = np.count_nonzero(marked if holes is None else marked | holes)
-    picture = replace(picture, pixels=fill_image(picture.pixels, marked, request.progress))
+    marked = (
+        request.holes.still(pixels.shape) if request.holes else np.zeros(pixels.shape[:2], bool)
+    )
+    missing = np.count_nonzero(
+        marked | np.isnan(pixels).any(axis=2) if pixels.dtype.kind == "f" else marked
+    )
+    picture = replace(picture, pixels=fill_image(pixels, marked, request.progress))
     if request.destination:
         write_image(request.destination, picture)
     filled = picture.to_array()
@@ -134,7 +137,6 @@ def _fill_image(request: _Request) -> FillResult:
 
 
 def _fill_table(request: _Request) -> FillResult:
-    from mfcli.completion.holes import still_mask
     from mfcli.completion.table import fill_table
 
     if request.destination and request.destination.suffix.lower() != ".npy":
@@ -142,7 +144,7 @@ def _fill_table(request: _Request) -> FillResult:
     table = load_array(request.source)
     missing = np.isnan(table)
     if request.holes is not None:
-        missing |= still_mask(request.holes, (table.shape[1], len(table)), None)
+        missing |= request.holes.still(table.shape)
     count = int(np.count_nonzero(missing))
     result = FillResult(
         kind="table", missing=count, missing_fraction=count / table.size, filled=table
@@ -168,7 +170,6 @@ def _fill_table(request: _Request) -> FillResult:
 
 def _fill_clip(request: _Request) -> FillResult:
     from mfcli.completion.clip import ClipFiller
-    from mfcli.completion.holes import ClipHoles
     from mfcli.completion.writing import check_clip_writable, write_clip
 
     clip = open_clip(request.source, request.options, allow_nan=True)
@@ -177,8 +178,8 @@ def _fill_clip(request: _Request) -> FillResult:
     shape = _frame_shape(request.source, clip)
     if request.destination:
         check_clip_writable(request.destination.suffix, clip, request.lossy)
-    holes = ClipHoles(request.holes, clip, partial(_count_skipped, request))
-    filler = ClipFiller(clip, holes, request.rank, request.seed, request.progress)
+    masked = MaskedClip(clip, request.holes, partial(_count_skipped, request))
+    filler = ClipFiller(masked, request.rank, request.seed, request.progress)
     filled = None
     with closing(filler.frames()) as frames, limited_threads():
         if request.destination:

@@ -84,7 +84,7 @@ def _exact_suffix(source: Path) -> str:
 @click.command(
     epilog=examples(
         "mf fill sample_media/photo.png --holes sample_media/scratches.png -o out",
-        "mf fill sample_media/clip.mp4 --holes sample_media/clip.truth.mkv -o out",
+        "mf fill sample_media/clip.mp4 --holes sample_media/clip.truth.mkv --grow 3 -o out",
     )
 )
 @click.option(
@@ -92,6 +92,13 @@ def _exact_suffix(source: Path) -> str:
     type=FILE_TO_READ,
     metavar="MASK",
     help="An image or mask video, white where values are missing. NaN is always missing.",
+)
+@click.option(
+    "--grow",
+    type=click.IntRange(min=0),
+    default=0,
+    metavar="PIXELS",
+    help="Widen the holes, to take in a rim that the mask misses.",
 )
 @click.option(
     "--rank",

@@ -17,9 +17,8 @@ from mfcli.completion.background import (
     PlaneWindow,
     fit_background,
 )
-from mfcli.completion.holes import ClipHoles
+from mfcli.completion.holes import MaskedClip, grown
 from mfcli.completion.image import fill_image
-from mfcli.media.clips import Clip
 from mfcli.media.frames import Frame
 from mfcli.media.picture import cast
 from mfcli.progress import Progress
@@ -40,15 +39,9 @@ class _Window(NamedTuple):
 class ClipFiller:
     """Read `frames()`; the counts are complete once that ends."""
 
-    def __init__(
-        self, clip: Clip, holes: ClipHoles, rank: int | None, seed: int, progress: Progress
-    ) -> None:
-        format, self._estimated_frames, self._progress = (
-            clip.format,
-            clip.estimated_frames,
-            progress,
-        )
-        self._format, self._holes, self._rank, self._seed = format, holes, rank, seed
+    def __init__(self, masked: MaskedClip, rank: int | None, seed: int, progress: Progress) -> None:
+        self._masked, self._rank, self._seed, self._progress = masked, rank, seed, progress
+        self._format = format = masked.clip.format
         frame_bytes = format.values_per_frame * (format.dtype.itemsize + 1)
         self._length = int(np.clip(_WINDOW_BYTES // frame_bytes, _SHORTEST_WINDOW, _LONGEST_WINDOW))
         self.rank = 0
@@ -64,7 +57,7 @@ class ClipFiller:
         backgrounds: list[Background] = []
         with closing(self._windows()) as windows:
             for window in windows:
-                if self._holes.can_move:
+                if self._masked.holes_can_move:
                     backgrounds = self._fit(window, backgrounds)
                     if not self.frame_count and len(window.times) == self._length:
                         backgrounds = self._with_foresight(window, backgrounds)
@@ -75,7 +68,7 @@ class ClipFiller:
                     self.frame_count += 1
                     self.missing += missing
                     self.unseen += unseen
-                    self._progress("filling", self.frame_count, self._estimated_frames)
+                    self._progress("filling", self.frame_count, self._masked.clip.estimated_frames)
                     yield frame
 
     def _windows(self) -> Generator[_Window, None, None]:
@@ -84,7 +77,7 @@ class ClipFiller:
         shapes = [(self._length, rows * columns) for rows, columns in format.plane_shapes]
         buffers = [(np.empty(shape, format.dtype), np.empty(shape, np.uint8)) for shape in shapes]
         levels = format.black, format.white - format.black
-        with closing(self._holes.pairs()) as pairs:
+        with closing(self._masked.pairs()) as pairs:
             while True:
                 times: list[float] = []
                 for frame, mask in islice(pairs, self._length):
@@ -156,8 +149,7 @@ def _states(frame: Frame, mask: np.ndarray) -> list[np.ndarray]:
 
 
 def _with_rim(holes: np.ndarray) -> np.ndarray:
-    side = 2 * round(_RIM * holes.shape[1]) + 1
-    near = cv2.dilate(holes.view(np.uint8), np.ones((side, side), np.uint8))
+    near = grown(holes, round(_RIM * holes.shape[1]))
     return CLEAR - near * np.uint8(CLEAR - BESIDE_HOLE) - holes * np.uint8(BESIDE_HOLE - HOLE)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager
 from itertools import islice, repeat
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,89 +16,109 @@ from mfcli.media.kinds import kind_of
 from mfcli.media.picture import fit_width, resize
 from mfcli.media.video import VideoClip
 
-
-def is_still(holes: Path | np.ndarray) -> bool:
-    """Whether `holes` is one mask rather than a clip of them."""
-    with _naming(holes):
-        return holes.ndim == 2 if isinstance(holes, np.ndarray) else kind_of(holes) != "clip"
+Masks = Generator[np.ndarray, None, None]
 
 
-def still_mask(holes: Path | np.ndarray, size: tuple[int, int], width: int | None) -> np.ndarray:
-    """One mask, for a picture that has `size` once it is scaled to `width`."""
-    from mfcli.media.images import read_mask
+class Holes(NamedTuple):
+    """A file or array of masks, the pixels to `grow` them by, and the input's --width."""
 
-    if not is_still(holes):
-        raise InputError("--holes is a clip of masks, and the input is not a clip")
-    with _naming(holes):
-        if isinstance(holes, Path) and kind_of(holes) != "table":
-            return _fitted(read_mask(holes), size, width)
-        return _fitted((read_array(holes) if isinstance(holes, Path) else holes) != 0, size, width)
+    source: Path | np.ndarray
+    grow: int
+    width: int | None
+
+    def is_still(self) -> bool:
+        """Whether this is one mask rather than a clip of them."""
+        if isinstance(self.source, np.ndarray):
+            return self.source.ndim == 2
+        with self._naming():
+            return kind_of(self.source) != "clip"
+
+    def still(self, shape: tuple[int, ...]) -> np.ndarray:
+        """The one mask, for an input whose rows and columns are the start of `shape`."""
+        from mfcli.media.images import read_mask
+
+        if not self.is_still():
+            raise InputError("--holes is a clip of masks, and the input is not a clip")
+        with self._naming():
+            if isinstance(self.source, np.ndarray):
+                return self._fitted(self.source != 0, shape)
+            is_array = kind_of(self.source) == "table"
+            return self._fitted(
+                read_array(self.source) != 0 if is_array else read_mask(self.source), shape
+            )
+
+    def moving(self, shape: tuple[int, ...], skipped: int) -> Masks:
+        """Each mask of a clip of them, after the first `skipped`."""
+        with self._naming():
+            clip = open_clip(self.source, ClipOptions(gray=True))
+            threshold = 127 if clip.format.dtype == np.uint8 else clip.format.white / 2
+            with closing(clip.frames()) as frames:
+                for (plane,), _ in islice(frames, skipped, None):
+                    # Masks saved from arrays often hold 0 and 1. In a video, 1 is noise on black.
+                    is_binary = not isinstance(clip, VideoClip) and plane.max() == 1
+                    yield self._fitted(plane > (0.5 if is_binary else threshold), shape)
+
+    def _fitted(self, mask: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+        own, size = (mask.shape[1], mask.shape[0]), (shape[1], shape[0])
+        if size not in (own, fit_width(*own, self.width)):
+            raise InputError(f"the mask is {own[0]}x{own[1]}, and the input {size[0]}x{size[1]}")
+        if own != size:  # a scaled pixel is missing if any part of it is
+            mask = resize(mask.astype(np.float32), size) > 1e-3
+        return grown(mask, self.grow)
+
+    @contextmanager
+    def _naming(self) -> Iterator[None]:
+        """Say that an error is about the mask, not the input."""
+        try:
+            yield
+        except InputError as error:
+            name = f" {self.source}" if isinstance(self.source, Path) else ""
+            raise type(error)(f"--holes{name}: {error}") from error
 
 
-class ClipHoles:
-    """The masks for a clip's frames, which can be read more than once."""
+class MaskedClip:
+    """A clip with the masks of its frames. It can be read more than once."""
 
-    def __init__(
-        self, holes: Path | np.ndarray | None, clip: Clip, skipped: Callable[[], int]
-    ) -> None:
-        """Masks go with the whole input, whose first `skipped()` frames are not used."""
-        self._holes, self._clip, self._skipped = holes, clip, 0
-        self._masks = None
-        if holes is None:
-            self._still = np.zeros(clip.format.plane_shapes[0], bool)
-        elif is_still(holes):
-            self._still = still_mask(holes, clip.format.size, clip.options.width)
-        else:
-            with _naming(holes):
-                self._masks = open_clip(holes, ClipOptions(gray=True))
-            self._skipped = skipped()
+    def __init__(self, clip: Clip, holes: Holes | None, count_skipped: Callable[[], int]) -> None:
+        """A clip of masks goes with the whole input, the frames before --start included."""
+        self.clip = clip
+        self._shape = clip.format.plane_shapes[0]
+        self._moving = holes if holes and not holes.is_still() else None
+        self._skipped = count_skipped() if self._moving else 0
+        self._still = np.zeros(self._shape, bool)
+        if holes and not self._moving:
+            self._still = holes.still(self._shape)
 
     @property
-    def can_move(self) -> bool:
-        return self._masks is not None or self._clip.format.dtype.kind == "f"
+    def holes_can_move(self) -> bool:
+        return self._moving is not None or self.clip.format.dtype.kind == "f"
 
     def pairs(self) -> Generator[tuple[Frame, np.ndarray], None, None]:
         """Each frame with its mask."""
         count = self._skipped
-        with closing(self._clip.frames()) as frames, closing(self._read()) as masks:
+        with closing(self.clip.frames()) as frames, closing(self._masks()) as masks:
             for frame in frames:
                 if (mask := next(masks, None)) is None:
-                    raise InputError(f"--holes has only {count} frames; it needs one for each")
+                    raise InputError(f"--holes has no mask for frame {count} of the input and on")
                 count += 1
                 yield frame, mask
-            is_whole = self._clip.options.end is None and not self._clip.damaged
-            if self._masks and is_whole and next(masks, None) is not None:
+            is_whole = self.clip.options.end is None and not self.clip.damaged
+            if self._moving and is_whole and next(masks, None) is not None:
                 raise InputError(f"--holes has more frames than the input's {count}")
 
-    def _read(self) -> Generator[np.ndarray, None, None]:
-        if self._masks is None:
+    def _masks(self) -> Masks:
+        if self._moving:
+            yield from self._moving.moving(self._shape, self._skipped)
+        else:
             yield from repeat(self._still)
-            return
-        format = self._masks.format
-        threshold = 127 if format.dtype == np.uint8 else format.white / 2
-        with _naming(self._holes), closing(self._masks.frames()) as frames:
-            for (plane,), _ in islice(frames, self._skipped, None):
-                # Masks saved from arrays often hold 0 and 1. In a video, 1 is noise on black.
-                is_binary = not isinstance(self._masks, VideoClip) and plane.max() == 1
-                mask = plane > (0 if is_binary else threshold)
-                yield _fitted(mask, self._clip.format.size, self._clip.options.width)
 
 
-@contextmanager
-def _naming(holes: Path | np.ndarray | None) -> Iterator[None]:
-    """Say that an error is about the mask, not the input."""
-    try:
-        yield
-    except InputError as error:
-        name = f" {holes}" if isinstance(holes, Path) else ""
-        raise type(error)(f"--holes{name}: {error}") from error
-
-
-def _fitted(mask: np.ndarray, size: tuple[int, int], width: int | None) -> np.ndarray:
-    """A scaled pixel is missing if any part of it is."""
-    own = mask.shape[1], mask.shape[0]
-    if own == size:
+def grown(mask: np.ndarray, pixels: int) -> np.ndarray:
+    """The mask with all that lies within so many rows and columns of it."""
+    if not pixels:
         return mask
-    if fit_width(*own, width) != size:
-        raise InputError(f"the mask is {own[0]}x{own[1]}, and the input {size[0]}x{size[1]}")
-    return resize(mask.astype(np.float32), size) > 1e-3
+    import cv2
+
+    side = 2 * min(pixels, max(mask.shape)) + 1
+    square = np.ones((side, side), np.uint8)
+    return cv2.dilate(mask.view(np.uint8), square).view(bool)

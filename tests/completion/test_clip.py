@@ -71,6 +71,13 @@ def test_other_movers_and_a_missed_rim_stay_out_of_the_holes(scene):
     assert error(mfcli.fill(clip, holes=WALKER).filled, background, WALKER) < 3
 
 
+def test_growing_the_holes_removes_a_missed_rim(scene):
+    background, body = scene[:48, :64] * LIGHTS["steady"], box(64 * TIME + 2) | WALKER
+    assert (
+        error(mfcli.fill(film(background, body), holes=WALKER, grow=2).filled, background, body) < 2
+    )
+
+
 @pytest.mark.parametrize("cut", [25, 37])
 def test_starts_afresh_at_a_cut(scene, cut):
     background = np.where(np.arange(FRAMES)[:, None, None] < cut, scene[:48, :64], scene[48:, 64:])
@@ -134,11 +141,12 @@ def test_a_video_keeps_its_known_values_times_and_sound(tmp_path, suffix, layout
     assert written.probe.has_sound
     for before, after in zip(open_clip(source).frames(), written.frames(), strict=True):
         assert after.time == pytest.approx(before.time, abs=1e-3)
-        for old, new in zip(before.planes, after.planes, strict=True):
+        # Grey H.264 is decoded with two planes of neutral chroma.
+        for old, new in zip(before.planes, after.planes, strict=False):
             assert np.array_equal(old[8:], new[8:])
 
 
-@pytest.mark.parametrize(("masks", "words"), [(5, "only 5 frames"), (12, "more frames")])
+@pytest.mark.parametrize(("masks", "words"), [(5, "no mask for frame 5"), (12, "more frames")])
 def test_masks_must_match_the_frames(tmp_path, masks, words):
     with pytest.raises(InputError, match=words):
         mfcli.fill(np.zeros((10, 48, 64), np.uint8), tmp_path / "a.mp4", holes=WALKER[:masks])
