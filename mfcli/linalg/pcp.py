@@ -24,27 +24,28 @@ from mfcli.threads import parallel_map
 
 _MAX_ITERATIONS = 300
 _RELAXATION = 1.5
+_FIRST_THRESHOLD = 4  # in standard deviations of M less its median column
 # The penalty mu grows fast only while the multiplier is steady: raised too early, it freezes the
 # iterates short of the optimum.
-_FAST_GROWTH, _SLOW_GROWTH, _LEAST_GROWTH = 1.8, 1.25, 1.1
+_FAST_GROWTH, _SLOW_GROWTH, _LEAST_GROWTH = 2.0, 1.25, 1.1
 _SMALL_ENTRIES = 2_000_000  # up to here, full precision takes about a second
 # Noisy data in float32 stops sooner: once the residual is well under the noise and the objective
 # has settled. The change halves each iteration, so the last step leaves about half of it to gain.
 _SHARE_OF_NOISE = 0.15
 _OBJECTIVE_CHANGE = 8e-4
+_PARTS = 7  # a prime, so that a part does not keep to some columns of a picture
 _BLOCK_ENTRIES = 3_000_000
 _TILE_ENTRIES = 50_000  # four arrays of this size stay in a core's own cache
 
 
 class _Precision(NamedTuple):
     dtype: np.dtype
-    first_threshold: float  # in standard deviations of M less its median column
     steady_drift: float  # of the multiplier in one iteration, as a share of its size
     tolerance: float
 
 
-_QUICK = _Precision(np.dtype(np.float32), first_threshold=1, steady_drift=0.22, tolerance=1e-5)
-_EXACT = _Precision(np.dtype(np.float64), first_threshold=4, steady_drift=0.005, tolerance=1e-7)
+_QUICK = _Precision(np.dtype(np.float32), steady_drift=0.22, tolerance=1e-5)
+_EXACT = _Precision(np.dtype(np.float64), steady_drift=0.005, tolerance=1e-7)
 
 
 @dataclass(frozen=True)
@@ -75,17 +76,16 @@ def pcp(matrix: np.ndarray, *, lam: float | None = None, progress: Progress = si
         raise OptionError(f"lambda must be above 0, not {lam:g}")
     unit = safe_unit(matrix)
     solver = _Solver(matrix if unit == 1 else matrix / unit, lam)
-    iterations, converged = 1, False
-    while not converged and iterations < _MAX_ITERATIONS:
+    converged = False
+    while not converged and solver.iterations + 1 < _MAX_ITERATIONS:
         converged = solver.iterate()
-        progress("solving", iterations, None)
-        iterations += 1
+        progress("solving", solver.iterations, None)
     (U, s, Vt), totals = solver.finish()
     return Pursuit(
         factors=Factors(U, s * unit, Vt),
         lam=lam,
         sparsity=totals.outliers / matrix.size,
-        iterations=iterations,
+        iterations=solver.iterations + 1,
         residual=math.sqrt(totals.squared_residual) / (solver.norm or 1),
         objective=(float(s.sum(dtype=np.float64)) + lam * totals.absolute_error) * unit,
         converged=converged,
@@ -162,8 +162,12 @@ class _Block:
             squared_norm += float(np.vdot(D, D))
         return squared_norm
 
-    def gram(self) -> np.ndarray:
-        return self.Z @ self.Z.T
+    def gram(self, part: int | None) -> np.ndarray:
+        """Z Z^T, or its estimate from one `part` of the columns."""
+        if part is None:
+            return self.Z @ self.Z.T
+        some = self.Z[:, part::_PARTS].copy()
+        return some @ some.T * (self.Z.shape[1] / max(1, some.shape[1]))
 
     def low_rank(self, shrinkage: _Shrinkage) -> tuple[np.ndarray, np.ndarray]:
         """The block's long singular vectors, and its L less the baseline."""
@@ -172,7 +176,7 @@ class _Block:
         vectors[-1] = self.Z[-1]
         return vectors[:-1], shrinkage.expand @ vectors
 
-    def update(self, shrinkage: _Shrinkage, tau: float, growth: float) -> _Step:
+    def update(self, shrinkage: _Shrinkage, tau: float, growth: float, part: int | None) -> _Step:
         """Update L, S and the multiplier, and form the next Z."""
         L = self.low_rank(shrinkage)[1]
         sample = np.s_[:: 1 + len(L) // 16, ::7]
@@ -194,7 +198,7 @@ class _Block:
             np.subtract(C, R, out=Z)
             C *= 1 / growth
             Z += C
-        return _Step(squared_residual, absolute_error, float(noise), self.gram())
+        return _Step(squared_residual, absolute_error, float(noise), self.gram(part))
 
     def finish(self, shrinkage: _Shrinkage) -> tuple[np.ndarray, _Totals]:
         vectors, L = self.low_rank(shrinkage)
@@ -230,9 +234,12 @@ class _Solver:
         # |Y| <= lam entry by entry, and |Y| <= 1 in the spectral norm.
         self.largest_multiplier = min(lam, max(matrix.shape) ** -0.5)
         spread = float((sample - median[:, None]).std() or np.abs(median).max() or 1)
-        self.tau = self.precision.first_threshold * spread * lam / self.largest_multiplier
+        self.tau = _FIRST_THRESHOLD * spread * lam / self.largest_multiplier
         self.norm = math.sqrt(sum(parallel_map(partial(_Block.start, tau=self.tau), self.blocks)))
-        self.gram = _add(parallel_map(_Block.gram, self.blocks))
+        is_long = self.precision is _QUICK and X.shape[1] >= 6 * _PARTS * len(X)
+        self.rough_iterations = _PARTS if is_long else 0
+        self.iterations = 0
+        self.gram = _add(parallel_map(partial(_Block.gram, part=self._part()), self.blocks))
         self.objective = math.inf
         self.growth = _FAST_GROWTH
         self.root_size = math.sqrt(matrix.size)
@@ -240,9 +247,12 @@ class _Solver:
     def iterate(self) -> bool:
         """Take one step, and say whether it met the tolerance."""
         shrinkage = self._shrinkage()
+        self.iterations += 1
         is_resolved = self.tau / self.lam > self.growth * self._resolution()
         growth = self.growth if is_resolved else _LEAST_GROWTH
-        update = partial(_Block.update, shrinkage=shrinkage, tau=self.tau, growth=growth)
+        update = partial(
+            _Block.update, shrinkage=shrinkage, tau=self.tau, growth=growth, part=self._part()
+        )
         steps = parallel_map(update, self.blocks)
         self.gram = _add([step.gram for step in steps])
         residual = math.sqrt(sum(step.squared_residual for step in steps))
@@ -250,7 +260,12 @@ class _Solver:
         is_steady = drift < self.precision.steady_drift * self.largest_multiplier
         self.growth = _FAST_GROWTH if is_steady else _SLOW_GROWTH
         self.tau /= growth
-        return self._has_converged(shrinkage.s, residual, steps)
+        has_converged = self._has_converged(shrinkage.s, residual, steps)
+        return has_converged and self.iterations > self.rough_iterations
+
+    def _part(self) -> int | None:
+        """Early iterations need only rough singular vectors: each takes its own part of X."""
+        return self.iterations if self.iterations < self.rough_iterations else None
 
     def _has_converged(self, s: np.ndarray, residual: float, steps: Sequence[_Step]) -> bool:
         previous = self.objective
