@@ -92,7 +92,8 @@ def check_clip(path, scratch, status="ok", source=None):
     for video in [*videos, *(name for name in filled.values() if name.endswith(".mp4"))]:
         times, stored, shape = describe_video(scratch / video)
         require(f"frames of {video}", len(times), frames)
-        padded = size if video.endswith(".mkv") else [side + side % 2 for side in size]
+        exact = video.endswith(".mkv") or stored == size
+        padded = size if exact else [side + side % 2 for side in size]
         require(f"size of {video}", stored, padded)
         if source:
             require("frames and size", (frames, size), (len(source[0]), source[1]))

@@ -32,11 +32,6 @@ def cut_clips(clip: Clip, cuts: Sequence[Cut]) -> None:
         _cut_in_one_reading(clip, cuts)
 
 
-def cut_clip(clip: Clip, start: float, end: float, path: Path) -> None:
-    """Write one cut."""
-    cut_clips(clip, [Cut(start, end, path)])
-
-
 def _cut_in_one_reading(clip: Clip, cuts: Sequence[Cut]) -> None:
     waiting = deque(sorted(cuts))
     writers: dict[Cut, VideoWriter] = {}

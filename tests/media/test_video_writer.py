@@ -10,7 +10,7 @@ from mfcli import threads
 from mfcli.errors import OutputError
 from mfcli.media.clips import ClipOptions, open_clip
 from mfcli.media.colour import HLG, Colour
-from mfcli.media.cutting import Cut, cut_clip, cut_clips, sound_of
+from mfcli.media.cutting import Cut, cut_clips, sound_of
 from mfcli.media.frames import Frame, FrameFormat
 from mfcli.media.video_writer import MaskWriter, VideoWriter
 from tests.media.making import (
@@ -145,7 +145,7 @@ def test_a_cut_holds_its_frames_and_their_sound(tmp_path, name):
     video = encode(tmp_path / "silent.mp4", frames=chart(60))
     ffmpeg("-itsoffset 0.5 -i", video, beep, "-c:v copy -c:a aac", tmp_path / name)
     clip, frames = read(tmp_path / name)
-    cut_clip(clip, 3.5, 4.7, tmp_path / "cut.mp4")
+    cut_clips(clip, [Cut(3.5, 4.7, tmp_path / "cut.mp4")])
 
     _, cut = read(tmp_path / "cut.mp4")
     assert np.abs(first_planes(cut) - first_planes(frames[35:47]).astype(int)).max() < 30
@@ -156,12 +156,12 @@ def test_a_cut_holds_its_frames_and_their_sound(tmp_path, name):
 
 def test_a_cut_after_the_sound_has_ended_is_silent(tmp_path):
     path = encode(tmp_path / "a.mp4", f"-f lavfi -i sine=d=0.5 {H264} {yuv()}", chart(60))
-    cut_clip(open_clip(path), 4, 5, tmp_path / "cut.mp4")
+    cut_clips(open_clip(path), [Cut(4, 5, tmp_path / "cut.mp4")])
     assert len(read(tmp_path / "cut.mp4")[1]) == 10
 
 
 def test_a_cut_of_an_array_stays_inside_the_clips_range(tmp_path):
-    cut_clip(open_clip(chart(), ClipOptions(fps=10, end=1.5)), 1, 9, tmp_path / "cut.mp4")
+    cut_clips(open_clip(chart(), ClipOptions(fps=10, end=1.5)), [Cut(1, 9, tmp_path / "cut.mp4")])
     assert times(read(tmp_path / "cut.mp4")[1]) == pytest.approx(np.arange(5) / 10)
 
 
