@@ -8,7 +8,8 @@ import math
 import os
 import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import TypeVar
@@ -24,6 +25,7 @@ _BLAS_VARIABLES = (
     "MKL_NUM_THREADS",
     "VECLIB_MAXIMUM_THREADS",
 )
+_MOST_STREAM_THREADS = 4  # each holds frames, and more would only wait for the interpreter
 
 _jobs = 1
 _pinned = False
@@ -100,3 +102,20 @@ def parallel_map(function: Callable[[Item], Value], items: Iterable[Item]) -> li
 
     with ThreadPoolExecutor(threads) as executor:
         return list(executor.map(function, items))
+
+
+def ordered_map(
+    function: Callable[[Item], Value], items: Iterable[Item]
+) -> Generator[Value, None, None]:
+    """`parallel_map` for a stream: only a few items are under way at a time."""
+    from concurrent.futures import Future, ThreadPoolExecutor
+
+    threads = min(cpu_budget(), _MOST_STREAM_THREADS)
+    pending: deque[Future[Value]] = deque()
+    with ThreadPoolExecutor(threads) as executor:
+        for item in items:
+            pending.append(executor.submit(function, item))
+            if len(pending) > threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()

@@ -1,5 +1,6 @@
 """A worker process of the local pool: pickled tasks in on stdin, outcomes out on stdout."""
 
+import gc
 import os
 import pickle
 import signal
@@ -31,6 +32,9 @@ def serve(jobs: int) -> None:
     while True:
         pickle.dump(run_task(tasks.get()), replies)
         replies.flush()
+        # Cycles may hold a job's arrays. What survives, modules mostly, is not searched again.
+        gc.collect()
+        gc.freeze()
 
 
 def _listen(requests: IO[bytes], tasks: SimpleQueue[Task]) -> None:
