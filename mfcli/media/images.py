@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
+from numpy.typing import DTypeLike
 from PIL import Image, ImageFile
 
 from mfcli.errors import InputError, MfError, OutputError
@@ -80,9 +81,9 @@ def decoding(encoding: str) -> Iterator[None]:
         raise InputError(f"the {encoding} file is damaged or unsupported: {cause}") from error
 
 
-def lossless_suffix(dtype: np.dtype) -> str:
+def lossless_suffix(dtype: DTypeLike) -> str:
     """The suffix of the plainest format that holds pixels of `dtype` exactly."""
-    return ".png" if dtype in (np.uint8, np.uint16) else ".tif"
+    return ".png" if np.dtype(dtype) in (np.uint8, np.uint16) else ".tif"
 
 
 def check_writable(suffix: str, picture: Picture) -> None:
