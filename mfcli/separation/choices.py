@@ -1,0 +1,42 @@
+"""The methods and outputs by name. The command line reads this before anything heavy is loaded."""
+
+from collections.abc import Iterable
+
+from mfcli.errors import OptionError
+
+METHODS = ("rpca", "pcp", "svd", "nmf")
+ENDINGS = {
+    "background": ".background.mp4",
+    "foreground": ".foreground.mp4",
+    "mask": ".mask.mkv",
+    "plate": ".plate.png",
+    "preview": ".preview.mp4",
+    "events": ".events.csv",
+    "clips": ".event",
+    "boxes": ".boxes.csv",
+    "residual": ".residual.tif",
+    "factors": ".factors.npz",
+}
+DEFAULT_OUTPUTS = ("background", "foreground", "mask", "plate")
+TABLE_ENDINGS = {"factors": ".factors.npz", "residual": ".residual.npy"}
+
+
+def parse_outputs(names: str | Iterable[str]) -> tuple[str, ...]:
+    """Known names, each once, from a list or from text with commas."""
+    listed = [name.strip() for name in (names.split(",") if isinstance(names, str) else names)]
+    for name in listed or [""]:
+        if name not in ENDINGS:
+            raise OptionError(f"there is no output '{name}'; choose from {', '.join(ENDINGS)}")
+    return tuple(dict.fromkeys(listed))
+
+
+def check_method(method: str, rank: int | None, lam: float | None, has_background: bool) -> None:
+    """Refuse an option that the method would ignore."""
+    if method not in METHODS:
+        raise OptionError(f"there is no method '{method}'; choose from {', '.join(METHODS)}")
+    if lam is not None and method != "pcp":
+        raise OptionError("--lambda goes with --method pcp")
+    if rank is not None and method == "pcp":
+        raise OptionError("--method pcp finds its own rank; a smaller --lambda lowers it")
+    if has_background and method != "rpca":
+        raise OptionError("--background goes with --method rpca")

@@ -1,0 +1,81 @@
+"""Short names for the image filters and order statistics that separation is built from."""
+
+from functools import cache
+from statistics import NormalDist
+
+import cv2
+import numpy as np
+
+
+@cache
+def _square(side: int) -> np.ndarray:
+    return np.ones((side, side), np.uint8)
+
+
+def grow(plane: np.ndarray, side: int = 3) -> np.ndarray:
+    """The maximum over a square around each pixel."""
+    return cv2.dilate(plane, _square(side))
+
+
+def shrink(plane: np.ndarray, side: int = 3) -> np.ndarray:
+    """The minimum over a square around each pixel."""
+    return cv2.erode(plane, _square(side))
+
+
+def close(plane: np.ndarray, side: int = 3) -> np.ndarray:
+    """Fill dips narrower than `side`."""
+    return shrink(grow(plane, side), side)
+
+
+def average(plane: np.ndarray, side: int) -> np.ndarray:
+    """The mean over a square around each pixel."""
+    return cv2.blur(plane, (side, side))
+
+
+def weighted_average(plane: np.ndarray, weights: np.ndarray, side: int, prior: float) -> np.ndarray:
+    """The weighted mean over a square. It fades to 0 where the weights fall under `prior`."""
+    return average(plane * weights, side) / (average(weights, side) + prior)
+
+
+def smooth(planes: np.ndarray, sigma: float) -> np.ndarray:
+    return np.stack([cv2.GaussianBlur(plane, (0, 0), sigma) for plane in planes])
+
+
+def gradient(plane: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The slopes across and down, in levels per pixel."""
+    return cv2.Sobel(plane, -1, 1, 0, scale=1 / 8), cv2.Sobel(plane, -1, 0, 1, scale=1 / 8)
+
+
+def steepness(plane: np.ndarray) -> np.ndarray:
+    return cv2.magnitude(*gradient(plane))
+
+
+def moved(plane: np.ndarray, shift: np.ndarray, outside: float | None = None) -> np.ndarray:
+    """`plane` moved by (x, y) pixels. What comes into view is `outside`, or repeats the border."""
+    matrix = np.array([[1, 0, shift[0]], [0, 1, shift[1]]], np.float32)
+    border = cv2.BORDER_REPLICATE if outside is None else cv2.BORDER_CONSTANT
+    size = plane.shape[::-1]
+    return cv2.warpAffine(plane, matrix, size, borderMode=border, borderValue=(outside or 0,))
+
+
+def above(plane: np.ndarray, level: float | np.ndarray) -> np.ndarray:
+    """A mask of 0 and 1, in the type that OpenCV takes."""
+    return (plane > level).view(np.uint8)
+
+
+def saturate(values: np.ndarray, half: float) -> np.ndarray:
+    """Map values from 0 up onto 0 to 1, with `half` at 0.5."""
+    return values / (values + half)
+
+
+def quantile(stack: np.ndarray, share: float = 0.5) -> np.ndarray:
+    """For each position, the value that `share` of the stack's layers lie below."""
+    # Sorting rows is vectorised, and several times as fast as np.median down a column.
+    rows = cv2.transpose(stack.reshape(len(stack), -1))
+    rows.sort(axis=1)
+    return rows[:, int(len(stack) * share)].reshape(stack.shape[1:]).copy()
+
+
+def deviation(errors: np.ndarray, share: float) -> np.ndarray:
+    """The standard deviation of a stack of errors, judged by the smallest `share` of them."""
+    return quantile(np.abs(errors), share) / NormalDist().inv_cdf(0.5 + share / 2)

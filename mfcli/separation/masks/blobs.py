@@ -1,0 +1,72 @@
+"""The tests that a connected patch of votes has to pass as a whole."""
+
+import cv2
+import numpy as np
+
+from mfcli.separation.filters import grow, shrink
+from mfcli.separation.masks.comparison import Comparison
+
+SEED_Z = 6
+_SEED_NOVELTY = 3
+_SEED_SHARE = 0.1
+_LEAST_SEEDS = 2
+_LEAST_SHARPNESS = 0.1
+_MOST_LOST_OUTLINE = 0.03
+
+
+class Blobs:
+    """The connected parts of a mask. Each measure is an array with a value for each."""
+
+    def __init__(self, mask: np.ndarray) -> None:
+        self.count, labels = cv2.connectedComponents(mask)
+        self._shape = mask.shape
+        self.inside = np.flatnonzero(mask.view(bool))
+        self.rim = np.flatnonzero(mask > shrink(mask))
+        self._inside_labels = labels.ravel()[self.inside]
+        self._rim_labels = labels.ravel()[self.rim]
+        self.area = np.bincount(self._inside_labels, minlength=self.count)
+
+    def mean_inside(self, values: np.ndarray) -> np.ndarray:
+        """The means of values that are given for the pixels `inside`."""
+        return np.bincount(self._inside_labels, values, self.count) / np.maximum(self.area, 1)
+
+    def mean_on_rim(self, values: np.ndarray) -> np.ndarray:
+        lengths = np.bincount(self._rim_labels, minlength=self.count)
+        return np.bincount(self._rim_labels, values, self.count) / np.maximum(lengths, 1)
+
+    def mask(self, chosen: np.ndarray) -> np.ndarray:
+        mask = np.zeros(self._shape, np.uint8)
+        mask.ravel()[self.inside] = chosen[self._inside_labels]
+        return mask
+
+
+def has_seeds(blobs: Blobs, c: Comparison) -> np.ndarray:
+    """Some of its pixels are beyond doubt, and hold values that are new to the place."""
+    z, novelty = c.pixels.z.take(blobs.inside), c.novelty.take(blobs.inside)
+    share = blobs.mean_inside((z > SEED_Z) & (novelty >= _SEED_NOVELTY))
+    return (share > _SEED_SHARE) & (share * blobs.area > _LEAST_SEEDS - 0.5)
+
+
+def has_outline(blobs: Blobs, c: Comparison) -> np.ndarray:
+    """It ends in new edges, unlike a patch of light, which fades out or ends at old ones."""
+    sharpness = blobs.mean_on_rim(grow(c.new_edges).take(blobs.rim))
+    return sharpness > _LEAST_SHARPNESS * _mean_change(blobs, c)
+
+
+def is_no_ghost(blobs: Blobs, c: Comparison) -> np.ndarray:
+    """Where something has left, the outline is in the background and not in the frame."""
+    lost = np.sqrt(c.old_edges.take(blobs.rim)) - np.sqrt(c.edges.take(blobs.rim))
+    return blobs.mean_on_rim(lost) <= _MOST_LOST_OUTLINE * _mean_change(blobs, c)
+
+
+def _mean_change(blobs: Blobs, c: Comparison) -> np.ndarray:
+    return blobs.mean_inside(np.abs(c.pixels.error.take(blobs.inside)))
+
+
+TESTS = [has_seeds, has_outline, is_no_ghost]
+
+
+def objects_among(candidates: np.ndarray, comparison: Comparison) -> np.ndarray:
+    """The blobs of a mask that pass every test."""
+    blobs = Blobs(candidates)
+    return blobs.mask(np.logical_and.reduce([test(blobs, comparison) for test in TESTS]))

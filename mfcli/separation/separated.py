@@ -1,0 +1,74 @@
+"""One frame, taken apart. Each part at full size is worked out when a sink first asks for it."""
+
+import cv2
+import numpy as np
+
+from mfcli.media.frames import Planes
+from mfcli.separation.background import Background, Estimate
+from mfcli.separation.scales import Scales
+
+
+class Separated:
+    def __init__(
+        self,
+        number: int,
+        time: float,
+        planes: Planes,
+        estimate: Estimate,
+        fine_mask: np.ndarray | None,
+        background: Background,
+        scales: Scales,
+        region: np.ndarray | None,
+    ) -> None:
+        self.number, self.time, self.estimate = number, time, estimate
+        self.planes = planes
+        """The frame at full size. It is empty unless some sink `needs` it."""
+        self.coverage = 0 if fine_mask is None else cv2.countNonZero(fine_mask) / fine_mask.size
+        self._fine_mask, self._background, self._scales = fine_mask, background, scales
+        self._region = region
+        self._mask: np.ndarray | None = None
+        self._low_rank: Planes = ()
+
+    def mask(self) -> np.ndarray:
+        """(H, W), 0 or 255."""
+        if self._mask is None:
+            self._mask = self._full_mask()
+        return self._mask
+
+    def _full_mask(self) -> np.ndarray:
+        full = self._scales.full
+        if self._fine_mask is None:
+            return np.zeros((full.height, full.width), np.uint8)
+        if not self._scales.is_reduced:
+            return self._fine_mask
+        mask = cv2.resize(self._fine_mask, full.size)
+        cv2.threshold(mask, 127, 255, cv2.THRESH_BINARY, dst=mask)
+        return mask if self._region is None else mask * self._region
+
+    def low_rank(self) -> Planes:
+        """L, as floats."""
+        self._low_rank = self._low_rank or self._background.planes(self.estimate)
+        return self._low_rank
+
+    def background(self) -> Planes:
+        """L in the clip's own type."""
+        return self._scales.stored(self.low_rank())
+
+    def foreground(self) -> Planes:
+        """What moves, on black."""
+        full, mask = self._scales.full, self.mask()
+        blacks = self._scales.origin if full.planes == "yuv420" else [full.black] * 3
+        shown = []
+        for plane, black in zip(self.planes, blacks, strict=False):
+            canvas = np.full_like(plane, black)
+            if self.coverage:
+                step = 1 if plane.shape == mask.shape else 2
+                np.copyto(canvas, plane, where=mask[::step, ::step] > 0)
+            shown.append(canvas)
+        return tuple(shown)
+
+    def residual(self) -> np.ndarray:
+        """S = M - L as (H, W, C) grey or RGB floats."""
+        full = self._scales.full
+        frame = full.to_pixels([plane.astype(np.float32) for plane in self.planes])
+        return frame - full.to_pixels(self.low_rank())

@@ -1,0 +1,1 @@
+"""Where separated frames go: a sink for each output."""

@@ -1,0 +1,91 @@
+"""The outputs that stay in memory: arrays for the Python API, the plate, and the plot's frame."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from mfcli.media.frames import FrameFormat, Planes
+from mfcli.separation.background import Background
+from mfcli.separation.separated import Separated
+from mfcli.separation.sinks.base import Needs, Sink
+from mfcli.separation.sinks.factors import FactorSink
+from mfcli.separation.windows import Window
+
+_PARTS: dict[str, tuple[Needs, Callable[[Separated, FrameFormat], np.ndarray]]] = {
+    "background": (
+        Needs.BACKGROUND | Needs.COEFFICIENTS,
+        lambda frame, format: format.to_pixels(frame.background()),
+    ),
+    "foreground": (
+        Needs.MASKS | Needs.FRAMES,
+        lambda frame, format: format.to_pixels(frame.foreground()),
+    ),
+    "mask": (Needs.MASKS, lambda frame, format: frame.mask() > 0),
+    "residual": (Needs.FRAMES | Needs.BACKGROUND, lambda frame, format: frame.residual()),
+}
+STACKABLE = tuple(_PARTS)
+
+
+def without_single_channel(pixels: np.ndarray) -> np.ndarray:
+    return pixels[..., 0] if pixels.ndim == 3 and pixels.shape[2] == 1 else pixels
+
+
+class Stack(Sink):
+    """One part of every frame, as an array with the frames first."""
+
+    def __init__(self, name: str, format: FrameFormat) -> None:
+        self.needs, self._part = _PARTS[name]
+        self._format = format
+        self._frames: list[np.ndarray] = []
+
+    def prepare(self, frame: Separated) -> np.ndarray:
+        return without_single_channel(self._part(frame, self._format))
+
+    def take(self, prepared: np.ndarray, time: float) -> None:
+        self._frames.append(prepared)
+
+    def array(self) -> np.ndarray:
+        return np.stack(self._frames)
+
+
+class FactorArrays(FactorSink):
+    def __init__(self) -> None:
+        self._start()
+        self.arrays: dict[str, np.ndarray] = {}
+
+    def _keep(self, arrays: dict[str, Any]) -> None:
+        self.arrays |= {name: np.asarray(values) for name, values in arrays.items()}
+
+
+class Plate(Sink):
+    """The empty scene of the first window of the longest scene."""
+
+    needs = Needs.BACKGROUND
+
+    def __init__(self) -> None:
+        self.planes: Planes = ()
+        self._longest = self._length = 0
+
+    def end_window(self, window: Window, background: Background) -> None:
+        if not window.continues:
+            self._first, self._length = background.plate(), 0
+        self._length += len(window.numbers)
+        if self._length > self._longest:
+            self.planes, self._longest = self._first, self._length
+
+
+class BusiestFrame(Sink):
+    """The frame with the most foreground."""
+
+    needs = Needs.MASKS | Needs.FRAMES | Needs.BACKGROUND
+
+    def __init__(self) -> None:
+        self.frame: Separated | None = None
+
+    def prepare(self, frame: Separated) -> Separated:
+        return frame
+
+    def take(self, prepared: Separated, time: float) -> None:
+        if self.frame is None or prepared.coverage > self.frame.coverage:
+            self.frame = prepared

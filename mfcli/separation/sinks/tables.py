@@ -1,0 +1,45 @@
+"""The outputs that are CSV files."""
+
+import csv
+from collections.abc import Sequence
+from contextlib import ExitStack
+from typing import ClassVar
+
+import cv2
+
+from mfcli.separation.events import Event
+from mfcli.separation.separated import Separated
+from mfcli.separation.sinks.base import FileSink, Needs
+
+Boxes = tuple[int, list[tuple[int, ...]]]
+
+
+class _CsvSink(FileSink):
+    needs = Needs.MASKS
+    _heading: ClassVar[tuple[str, ...]]
+
+    def _open(self, files: ExitStack) -> None:
+        file = files.enter_context(self._path.open("w", encoding="ascii", newline=""))
+        self._rows = csv.writer(file, lineterminator="\n")
+        self._rows.writerow(self._heading)
+
+
+class EventTable(_CsvSink):
+    _heading = ("start", "end", "duration")
+
+    def finish(self, events: Sequence[Event]) -> None:
+        self._rows.writerows((start, end, round(end - start, 6)) for start, end in events)
+
+
+class BoxTable(_CsvSink):
+    _heading = ("frame", "time", "x", "y", "width", "height")
+
+    def prepare(self, frame: Separated) -> Boxes:
+        if not frame.coverage:
+            return frame.number, []
+        outlines = cv2.findContours(frame.mask(), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+        return frame.number, sorted(tuple(cv2.boundingRect(outline)) for outline in outlines)
+
+    def take(self, prepared: Boxes, time: float) -> None:
+        number, boxes = prepared
+        self._rows.writerows((number, round(time, 6), *box) for box in boxes)

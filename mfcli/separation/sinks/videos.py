@@ -1,0 +1,85 @@
+"""The outputs that have a picture for each frame."""
+
+from contextlib import ExitStack
+
+import numpy as np
+
+from mfcli.media.frames import Frame, FrameFormat, Planes
+from mfcli.media.picture import resize
+from mfcli.media.video_writer import MaskWriter, VideoWriter
+from mfcli.separation.separated import Separated
+from mfcli.separation.sinks.base import FileSink, Needs
+
+_WIDEST_PANEL = 1280
+
+
+class _VideoSink(FileSink):
+    _writer: VideoWriter | MaskWriter
+
+    def _open(self, files: ExitStack) -> None:
+        self._writer = files.enter_context(VideoWriter(self._path, self._format(), self._clip))
+
+    def _format(self) -> FrameFormat:
+        return self._clip.format
+
+    def take(self, prepared: Planes, time: float) -> None:
+        self._writer.write(Frame(prepared, time))
+
+
+class BackgroundVideo(_VideoSink):
+    needs = Needs.BACKGROUND | Needs.COEFFICIENTS
+
+    def prepare(self, frame: Separated) -> Planes:
+        return frame.background()
+
+
+class ForegroundVideo(_VideoSink):
+    needs = Needs.MASKS | Needs.FRAMES
+
+    def prepare(self, frame: Separated) -> Planes:
+        return frame.foreground()
+
+
+class MaskVideo(_VideoSink):
+    needs = Needs.MASKS
+
+    def _open(self, files: ExitStack) -> None:
+        self._writer = files.enter_context(MaskWriter(self._path, self._format(), self._clip))
+
+    def prepare(self, frame: Separated) -> Planes:
+        return (frame.mask(),)
+
+
+class Preview(_VideoSink):
+    """Input, background and foreground side by side, no wider than players can take."""
+
+    needs = Needs.MASKS | Needs.FRAMES | Needs.BACKGROUND
+
+    def _format(self) -> FrameFormat:
+        full = self._clip.format
+        scale = min(1, _WIDEST_PANEL / full.width)
+        width, height = (max(1, round(side * scale)) for side in full.size)
+        self._panel = full.resized(width + width % 2, height + height % 2)
+        return full.resized(3 * self._panel.width, self._panel.height)
+
+    def prepare(self, frame: Separated) -> Planes:
+        views = zip(frame.planes, frame.background(), frame.foreground(), strict=True)
+        return tuple(
+            np.hstack([resize(plane, shape[::-1]) for plane in planes])
+            for planes, shape in zip(views, self._panel.plane_shapes, strict=True)
+        )
+
+
+class Residual(FileSink):
+    needs = Needs.FRAMES | Needs.BACKGROUND
+
+    def _open(self, files: ExitStack) -> None:
+        from mfcli.media.tiff_writer import TiffStackWriter
+
+        self._writer = files.enter_context(TiffStackWriter(self._path))
+
+    def prepare(self, frame: Separated) -> np.ndarray:
+        return frame.residual()
+
+    def take(self, prepared: np.ndarray, time: float) -> None:
+        self._writer.write(prepared)

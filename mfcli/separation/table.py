@@ -1,0 +1,29 @@
+"""Separating a plain matrix. It has no picture, so there are only factors and a residual."""
+
+import numpy as np
+
+from mfcli.errors import InputError
+from mfcli.linalg import pcp
+from mfcli.linalg.factors import Factors
+from mfcli.linalg.nmf import nmf
+from mfcli.linalg.randomized_svd import randomized_svd
+from mfcli.progress import Progress
+from mfcli.separation.settings import Settings
+from mfcli.separation.textbook import DEFAULT_RANK, check_fits, non_negative_factors
+
+
+def separate_table(
+    table: np.ndarray, settings: Settings, progress: Progress
+) -> tuple[Factors, pcp.Pursuit | None]:
+    """The factors of L. With no shapes to go by, robust PCA is the convex kind."""
+    check_fits(pcp.bytes_needed(table.shape, table.dtype), "a smaller matrix")
+    if not np.isfinite(table).all():
+        raise InputError("the matrix holds NaN or infinite values; `mf fill` infers missing ones")
+    rank = settings.rank or DEFAULT_RANK
+    if settings.method == "svd":
+        return randomized_svd(table, rank, seed=settings.seed), None
+    if settings.method == "nmf":
+        parts = nmf(table, rank, settings.seed)
+        return non_negative_factors(parts.W, parts.H), None
+    pursuit = pcp.pcp(table, lam=settings.lam, progress=progress)
+    return pursuit.factors.truncated(settings.rank or pursuit.rank), pursuit
