@@ -1,3 +1,62 @@
-"""Matrix factorization for images and video."""
+"""Matrix factorization for images and video.
+
+Each public name is imported when it is first used, so that importing the package costs nothing.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from mfcli.errors import InputError, LimitError, MfError, OptionError, OutputError, TargetError
+
+if TYPE_CHECKING:
+    from mfcli.api.completion import FillResult, fill
+    from mfcli.api.compression import CompressResult, DecompressResult, compress, decompress
+    from mfcli.api.factorizations import nmf, pcp, randomized_svd
+    from mfcli.api.separation import SeparateResult, separate
+    from mfcli.api.spectrum import InspectResult, inspect
+    from mfcli.linalg.factors import Factors
 
 __version__ = "0.1.0"
+__all__ = [
+    "CompressResult",
+    "DecompressResult",
+    "Factors",
+    "FillResult",
+    "InputError",
+    "InspectResult",
+    "LimitError",
+    "MfError",
+    "OptionError",
+    "OutputError",
+    "SeparateResult",
+    "TargetError",
+    "compress",
+    "decompress",
+    "fill",
+    "inspect",
+    "nmf",
+    "pcp",
+    "randomized_svd",
+    "separate",
+]
+
+_MODULES = {
+    "api.completion": ("fill", "FillResult"),
+    "api.compression": ("compress", "decompress", "CompressResult", "DecompressResult"),
+    "api.factorizations": ("randomized_svd", "pcp", "nmf"),
+    "api.separation": ("separate", "SeparateResult"),
+    "api.spectrum": ("inspect", "InspectResult"),
+    "linalg.factors": ("Factors",),
+}
+
+if not TYPE_CHECKING:  # A type checker that saw this would accept any misspelt name.
+
+    def __getattr__(name: str) -> object:
+        for module, names in _MODULES.items():
+            if name in names:
+                return getattr(import_module(f"mfcli.{module}"), name)
+        raise AttributeError(f"module 'mfcli' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

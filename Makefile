@@ -1,0 +1,61 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+PHOTO := sample_media/photo.png
+CLIP := sample_media/clip.mp4
+DVR_VENV := build/dvr-scan
+# The scripts in benchmarks/ that `make bench` runs. Each takes the data folder.
+BENCHMARKS ?= speed scaling masks codec fill
+
+.PHONY: demo test lint package bench clean
+.PRECIOUS: $(VENV)/.with-%
+
+demo: $(VENV)/.installed
+	$(BIN)/mf compress $(PHOTO) -o demo --plot demo/compress.png --overwrite
+	$(BIN)/mf separate $(CLIP) -o demo --plot demo/separate.png --overwrite
+	$(BIN)/mf inspect $(PHOTO) --plot demo/inspect.png --overwrite
+	@echo
+	@echo "The results are in demo/. Start with separate.png, compress.png and inspect.png."
+
+test: $(VENV)/.with-test
+	$(BIN)/python -m compileall -q mfcli
+	$(BIN)/pytest -q -n auto --dist worksteal
+
+lint: $(VENV)/.with-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Builds the sdist, and from that the wheel.
+package: $(VENV)/.with-dev
+	rm -rf dist
+	$(BIN)/python -m build --quiet
+
+ifdef DATA
+bench: $(VENV)/.with-bench $(DVR_VENV)/bin/dvr-scan
+	set -e; export DVR_SCAN="$(CURDIR)/$(DVR_VENV)/bin/dvr-scan"; \
+	for name in $(BENCHMARKS); do echo; $(BIN)/python benchmarks/$$name.py "$(DATA)"; done
+else
+bench:
+	$(error Name the data folder: make bench DATA=FOLDER. docs/benchmarks.md says what it holds)
+endif
+
+clean:
+	rm -rf $(VENV) build demo dist *.egg-info
+
+$(BIN)/pip:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.installed: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --disable-pip-version-check -e .
+	touch $@
+
+$(VENV)/.with-%: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --disable-pip-version-check -e ".[$*]"
+	touch $@
+
+# DVR-Scan needs another OpenCV than ours.
+$(DVR_VENV)/bin/dvr-scan:
+	$(PYTHON) -m venv $(DVR_VENV)
+	$(DVR_VENV)/bin/pip install --quiet --disable-pip-version-check dvr-scan-headless==1.8.2.1
