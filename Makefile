@@ -5,7 +5,7 @@ PHOTO := sample_media/photo.png
 CLIP := sample_media/clip.mp4
 DVR_VENV := build/dvr-scan
 # The scripts in benchmarks/ that `make bench` runs. Each takes the data folder.
-BENCHMARKS ?= speed scaling masks codec fill
+BENCHMARKS ?= speed scaling masks codec spectrum fill
 
 .PHONY: demo test lint package bench clean
 .PRECIOUS: $(VENV)/.with-%

@@ -38,6 +38,8 @@ def _expand(argument: str, job: Job, recursive: bool) -> list[Input]:
     if inputs := list(_walk(Path(argument), "", job, recursive)):
         return inputs
     remedy = "" if recursive else "; -r looks in subfolders too"
+    if recursive and job.takes_sequences(recursive=False) and not job.takes_sequences(recursive):
+        remedy = "; --sequence takes each folder of images as a clip"
     problem = f"the folder holds nothing for this command, leaving aside mf's own outputs{remedy}"
     return [Input(argument, problem=problem)]
 

@@ -59,9 +59,9 @@ class Job(ABC):
         """The files that options name for reading. They are never replaced or taken as inputs."""
         return [self.options[name] for name in self.input_options if self.options[name]]
 
-    def memory_needed(self, source: Path) -> int:
-        """A generous guess, in bytes, at what `run` takes. It limits the default of `--jobs`."""
-        return 1 << 30
+    def runs_alone(self) -> bool:
+        """Whether one input may take all the memory there is, so that `--jobs` defaults to 1."""
+        return False
 
     @staticmethod
     @abstractmethod

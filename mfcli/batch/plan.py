@@ -38,6 +38,8 @@ class Plan:
         )
         self._existing = existing
         self._root, self._chosen = _read_output(output, job, self.batch)
+        if self.batch:
+            _check_figure_folders(job)
         stems = Counter(_fold(_stem(each)) for each in self.inputs if not each.problem)
         self._shared_stems = {stem for stem, count in stems.items() if count > 1}
         self._protected = {_identity(each.path) for each in self.inputs}
@@ -111,6 +113,13 @@ def _read_output(output: str | None, job: Job, batch: bool) -> tuple[Path, Path 
     elif suffix in _FILE_SUFFIXES:
         raise OptionError(f"-o has to name a folder here; if {output} is one, end it with /")
     return path, None
+
+
+def _check_figure_folders(job: Job) -> None:
+    for name in ("plot", "components"):
+        path = job.options.get(name)
+        if path and path.suffix.lower() in (".png", ".svg", ".pdf") and not path.is_dir():
+            raise OptionError(f"in a batch, --{name} names a folder for the figures, not {path}")
 
 
 def _stem(each: Input) -> str:

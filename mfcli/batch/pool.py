@@ -4,6 +4,7 @@ The standard pools fail every waiting task when one worker dies, and their worke
 killed parent. Here each worker has a pipe of its own, and stops when that pipe closes.
 """
 
+import os
 import pickle
 import signal
 import subprocess
@@ -31,8 +32,12 @@ class Worker:
     def run(self, task: Task) -> Outcome:
         """Run a task there, and wait for its outcome."""
         if self._process is None or self._process.poll() is not None:
-            pipe = subprocess.PIPE
-            self._process = subprocess.Popen(self._command, stdin=pipe, stdout=pipe)
+            self._process = subprocess.Popen(
+                self._command,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+            )
         tasks, outcomes = (cast(IO[bytes], p) for p in (self._process.stdin, self._process.stdout))
         if self._dismissed:  # Checked after the start, which `dismiss` may just have missed.
             tasks.close()

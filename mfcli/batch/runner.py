@@ -1,8 +1,7 @@
 """Choosing where a plan runs: in this process, in local workers or on a cluster."""
 
 from collections.abc import Generator
-from contextlib import AbstractContextManager, suppress
-from pathlib import Path
+from contextlib import AbstractContextManager
 
 from mfcli.batch.interrupts import raise_if_interrupted
 from mfcli.batch.ordering import Start, in_order
@@ -10,7 +9,6 @@ from mfcli.batch.plan import Plan
 from mfcli.batch.tasks import Outcome, Task, run_task
 from mfcli.errors import MfError
 from mfcli.progress import Progress
-from mfcli.threads import available_cpus
 
 
 def run_plan(
@@ -29,6 +27,7 @@ def run_plan(
 
 def _pool(plan: Plan, jobs: int | None) -> AbstractContextManager[Start]:
     from mfcli.batch.pool import local_pool
+    from mfcli.batch.sizing import default_jobs
 
     return local_pool(min(jobs or default_jobs(plan), len(plan.inputs)))
 
@@ -39,14 +38,3 @@ def _cluster(address: str) -> AbstractContextManager[Start]:
     except ModuleNotFoundError as error:
         raise MfError("--scheduler needs Dask: install mf with its `cluster` extra") from error
     return cluster(address)
-
-
-def default_jobs(plan: Plan) -> int:
-    """As many jobs as there are CPUs, if memory holds that many of the largest."""
-    from mfcli.memory import available_memory
-
-    largest = 1
-    for each in plan.inputs:
-        with suppress(Exception):  # A bad input is reported when its turn comes.
-            largest = max(largest, plan.job.memory_needed(Path(each.path)))
-    return max(1, min(available_cpus(), available_memory() // largest))

@@ -7,16 +7,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-# A job that is over sooner gets no bar, and is spared importing tqdm.
-DELAY_SECONDS = 0.3
-
 
 class ProgressBar:
-    """A `Progress` that shows the latest stage."""
+    """A `Progress` that shows the latest stage, once `delay` seconds have passed."""
 
-    def __init__(self, wanted: bool) -> None:
+    def __init__(self, wanted: bool, delay: float) -> None:
         self._enabled = wanted and sys.stderr is not None and sys.stderr.isatty()
-        self._due = time.monotonic() + DELAY_SECONDS
+        self._due = time.monotonic() + delay
         self._bar: Any = None
 
     def __call__(self, stage: str, done: int, total: int | None) -> None:

@@ -13,20 +13,22 @@ from mfcli.cli.console import ExitStatus, complain, counted, one_line
 from mfcli.cli.progress_bar import ProgressBar
 from mfcli.errors import MfError
 
-STAGE = "inputs"
+# One input that is done sooner gets no bar, and is spared importing tqdm.
+BAR_DELAY_SECONDS = 0.3
 
 
 class Reporter:
     """Reports each outcome as it arrives, and keeps count."""
 
     def __init__(self, plan: Plan, as_json: bool, quiet: bool) -> None:
-        self.bar = ProgressBar(wanted=not quiet)
+        self.bar = ProgressBar(not quiet, 0 if plan.batch else BAR_DELAY_SECONDS)
         self._plan = plan
         self._as_json = as_json
         self._quiet = quiet
         self._counts: Counter[str] = Counter()
         self._only_wrong_usage = True
         self._started = time.perf_counter()
+        self._advance()
 
     def add(self, outcome: Outcome) -> None:
         """Print one input's report, warnings and error."""
@@ -41,8 +43,7 @@ class Reporter:
                 complain(f"{outcome.source}: warning: {warning}")
             if outcome.error:
                 complain(f"{outcome.source}: {outcome.error}")
-        if self._plan.batch:
-            self.bar(STAGE, self._counts.total(), len(self._plan.inputs))
+        self._advance()
 
     def close(self) -> None:
         """Remove the progress bar."""
@@ -61,6 +62,10 @@ class Reporter:
         if self._counts["failed"]:
             return ExitStatus.USAGE if self._only_wrong_usage else ExitStatus.FAILED
         return ExitStatus.DAMAGED if self._counts["damaged"] else ExitStatus.OK
+
+    def _advance(self) -> None:
+        if self._plan.batch:
+            self.bar("inputs", self._counts.total(), len(self._plan.inputs))
 
     def _json(self, outcome: Outcome) -> str:
         import json

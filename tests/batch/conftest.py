@@ -53,7 +53,7 @@ def short_clip(tmp_path_factory):
 def long_clip(short_clip):
     """A clip that takes long enough for a fault to strike midway."""
     path = short_clip.with_name("long.mp4")
-    ffmpeg("-stream_loop", "999", "-i", short_clip, "-c", "copy", path)
+    ffmpeg("-stream_loop", "399", "-i", short_clip, "-c", "copy", path)
     return path
 
 

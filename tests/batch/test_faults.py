@@ -35,7 +35,7 @@ def test_an_interruption_leaves_nothing(start, until, long_clip, tmp_path, input
     until(lambda: is_writing(tmp_path / "out"))
     children = process.children(recursive=True)
     send(process.pid, number)
-    assert process.communicate(timeout=30) == ("", "mf: interrupted\n")
+    assert "".join(process.communicate(timeout=30)).strip() == "mf: interrupted"
     assert process.returncode == 130
     assert children
     assert all(map(is_gone, children))

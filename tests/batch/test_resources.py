@@ -3,9 +3,13 @@ import time
 
 import cv2
 import pytest
+from PIL import Image
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from mfcli import cgroups, memory, threads
+from mfcli.batch import sizing
+from mfcli.batch.plan import Plan
+from mfcli.cli.compress import CompressJob
 
 
 def settings():
@@ -58,3 +62,15 @@ def test_a_containers_limits_are_honoured(tmp_path, monkeypatch, membership, fil
     monkeypatch.setattr(cgroups, "MEMBERSHIP", tmp_path / "membership")
     assert threads.available_cpus.__wrapped__() == 1
     assert memory.available_memory() == 0
+
+
+@pytest.mark.parametrize(("side", "gigabytes", "jobs"), [(10, 2, 8), (4000, 2, 2), (4000, 0.1, 1)])
+def test_large_images_lower_the_default_number_of_jobs(
+    images, tmp_path, monkeypatch, side, gigabytes, jobs
+):
+    images("small.png")
+    Image.new("1", (side, side)).save(tmp_path / "other.png")
+    monkeypatch.setattr(sizing, "available_cpus", lambda: 8)
+    monkeypatch.setattr(sizing, "available_memory", lambda: int(gigabytes * 1e9))
+    plan = Plan(CompressJob(plot=None), [str(tmp_path)], None, False, "refuse")
+    assert sizing.default_jobs(plan) == jobs

@@ -53,6 +53,7 @@ def test_the_shell_completes_options(mf):
         "compress a.png --rank 5 --psnr 30",
         "compress a.png --overwrite --skip-existing",
         "compress a.png b.png -o both.mfz",
+        "compress a.png b.png --plot both.png",
         "separate a.mp4 -o out.mp4",
         "separate a.mp4 --start soon",
         "separate a.mp4 --outputs masque",
@@ -97,11 +98,10 @@ def test_a_report_is_strict_json_without_the_bulky_fields():
 
 def test_progress_is_drawn_on_a_terminal_and_nowhere_else(monkeypatch, capsys):
     def draw():
-        bar = progress_bar.ProgressBar(wanted=True)
+        bar = progress_bar.ProgressBar(wanted=True, delay=0)
         bar("masking", 5, 10)
         bar.close()
 
-    monkeypatch.setattr(progress_bar, "DELAY_SECONDS", 0)
     draw()
     assert capsys.readouterr().err == ""
     screen, terminal = pty.openpty()
