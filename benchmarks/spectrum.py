@@ -29,7 +29,7 @@ def inputs(data):
         "the same, halved and mirrored",
         np.vstack([small, *(np.flip(small, axes) for axes in (1, 2, (1, 2)))]),
     )
-    yield "plaza.avi, grey, as 16 bits", grey_frames(data / "plaza.avi").astype(np.uint16)
+    yield "plaza.avi, grey, as float64", grey_frames(data / "plaza.avi").astype(float)
 
 
 def true_values(array, center):

@@ -1,6 +1,6 @@
 """Filling a clip from its low-rank background, a window of frames at a time."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from contextlib import closing
 from functools import partial
 from itertools import islice, zip_longest
@@ -28,6 +28,7 @@ _WINDOW_BYTES = 300_000_000
 _SHORTEST_WINDOW, _LONGEST_WINDOW = 4, 150
 _RIM = 0.012  # of a plane's width: how far from a hole its pixels are doubted
 _WELL_SEEN = 0.25  # in clear frames
+_GUESSED_AT_ONCE = 1_500_000
 _CONTEXT = 32  # pixels around a hole that the image filler looks at
 
 
@@ -63,13 +64,7 @@ class ClipFiller:
                         backgrounds = self._with_foresight(window, backgrounds)
                     self.rank = max(self.rank, *(len(each.coefficients) for each in backgrounds))
                     self.misfit_frames += int(np.count_nonzero(~backgrounds[0].fits))
-                fill = partial(self._fill_frame, window, backgrounds)
-                for frame, missing, unseen in parallel_map(fill, range(len(window.times))):
-                    self.frame_count += 1
-                    self.missing += missing
-                    self.unseen += unseen
-                    self._progress("filling", self.frame_count, self._masked.clip.estimated_frames)
-                    yield frame
+                yield from self._fill(window, backgrounds)
 
     def _windows(self) -> Generator[_Window, None, None]:
         """Windows that share one buffer."""
@@ -108,24 +103,33 @@ class ClipFiller:
                     break
         return self._fit(first, backgrounds)
 
-    def _fill_frame(
-        self, window: _Window, backgrounds: list[Background], index: int
-    ) -> tuple[Frame, int, int]:
-        """The frame, how many of its pixels were missing, and how many of those are never seen."""
-        planes, counts = [], []
-        for number, (plane, shape) in enumerate(
-            zip(window.planes, self._format.plane_shapes, strict=True)
-        ):
-            values, holes = plane.values[index], plane.states[index] == HOLE
-            missing = np.flatnonzero(holes)
-            if backgrounds and backgrounds[0].fits[index]:
-                seen = missing[backgrounds[number].evidence[missing] > 0]
-                found = backgrounds[number].at(index, seen) * plane.span + np.float64(plane.black)
-                values[seen], holes[seen] = cast(found, values.dtype), False
-            counts.append((len(missing), int(np.count_nonzero(holes))))
-            _guess(values.reshape(shape), holes.reshape(shape))
-            planes.append(values.reshape(shape))
-        return Frame(tuple(planes), window.times[index]), *counts[0]
+    def _fill(self, window: _Window, backgrounds: list[Background]) -> Iterator[Frame]:
+        planes = []
+        for number, plane in enumerate(window.planes):
+            holes = plane.states == HOLE
+            missing = int(np.count_nonzero(holes))
+            if backgrounds:
+                paste = partial(_paste, plane, holes, backgrounds[number])
+                parallel_map(paste, np.flatnonzero(backgrounds[0].fits))
+            if not number:
+                self.missing += missing
+                self.unseen += int(np.count_nonzero(holes))
+            shape = -1, *self._format.plane_shapes[number]
+            planes.append(plane.values.reshape(shape))
+            is_chroma = number > 0 and self._format.planes == "yuv420"
+            _guess(planes[-1], holes.reshape(shape), is_chroma)
+        for time, *frame in zip(window.times, *planes, strict=True):
+            self.frame_count += 1
+            self._progress("filling", self.frame_count, self._masked.clip.estimated_frames)
+            yield Frame(tuple(frame), time)
+
+
+def _paste(plane: PlaneWindow, holes: np.ndarray, background: Background, index: int) -> None:
+    """Put the background into a frame's holes, and close those for which it has evidence."""
+    missing = np.flatnonzero(holes[index])
+    seen = missing[background.evidence[missing] > 0]
+    found = background.at(index, seen) * plane.span + np.float64(plane.black)
+    plane.values[index, seen], holes[index, seen] = cast(found, plane.values.dtype), False
 
 
 def _is_all_seen(backgrounds: list[Background]) -> bool:
@@ -153,10 +157,26 @@ def _with_rim(holes: np.ndarray) -> np.ndarray:
     return CLEAR - near * np.uint8(CLEAR - BESIDE_HOLE) - holes * np.uint8(BESIDE_HOLE - HOLE)
 
 
-def _guess(plane: np.ndarray, holes: np.ndarray) -> None:
-    """Fill `holes` in place from what surrounds them."""
-    if holes.any():
-        left, top, width, height = cv2.boundingRect(holes.view(np.uint8))
-        rows = slice(max(0, top - _CONTEXT), top + height + _CONTEXT)
-        columns = slice(max(0, left - _CONTEXT), left + width + _CONTEXT)
-        plane[rows, columns] = fill_image(plane[rows, columns, None], holes[rows, columns])[..., 0]
+def _guess(frames: np.ndarray, holes: np.ndarray, is_chroma: bool) -> None:
+    """Fill the `holes` of (frames, H, W) in place from what surrounds them."""
+    left, top, width, height = cv2.boundingRect(holes.view(np.uint8).max(axis=0))
+    if not width:
+        return
+    around = np.s_[
+        :,
+        max(0, top - _CONTEXT) : top + height + _CONTEXT,
+        max(0, left - _CONTEXT) : left + width + _CONTEXT,
+    ]
+    frames, holes = frames[around], holes[around]
+    rows, columns = frames.shape[1:]
+    # Small parts go through the image filler together, in a column, kept apart by mirrored rows.
+    margins = (0, 0), (_CONTEXT // 2, _CONTEXT // 2 + -rows % _CONTEXT), (0, 0)
+    chosen = np.flatnonzero(holes.any(axis=(1, 2)))
+    for batch in np.array_split(
+        chosen, min(len(chosen), 1 + len(chosen) * rows * columns // _GUESSED_AT_ONCE)
+    ):
+        values, missing = (np.pad(each[batch], margins, "symmetric") for each in (frames, holes))
+        filled = fill_image(
+            values.reshape(-1, columns, 1), missing.reshape(-1, columns), is_chroma=is_chroma
+        )
+        frames[batch] = filled.reshape(values.shape)[:, _CONTEXT // 2 :][:, :rows]

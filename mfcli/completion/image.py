@@ -16,8 +16,13 @@ _SCALE_SAMPLES = 50_000
 _FARTHEST = 1e6  # from the usual values, so that a fourth power stays within float32
 
 
-def fill_image(pixels: np.ndarray, holes: np.ndarray, progress: Progress = silent) -> np.ndarray:
-    """A copy of (H, W, 1 or 3) `pixels` with its (H, W) `holes`, and any NaN, filled in."""
+def fill_image(
+    pixels: np.ndarray, holes: np.ndarray, progress: Progress = silent, is_chroma: bool = False
+) -> np.ndarray:
+    """A copy of (H, W, 1 or 3) `pixels` with its (H, W) `holes`, and any NaN, filled in.
+
+    A plane that `is_chroma` has little detail, and gets less work.
+    """
     missing = holes[..., None] | np.isnan(pixels) if pixels.dtype.kind == "f" else holes[..., None]
     filled = pixels.copy()
     if not missing.any():
@@ -32,7 +37,7 @@ def fill_image(pixels: np.ndarray, holes: np.ndarray, progress: Progress = silen
     del channels
     for index, plane in enumerate(planes):
         progress("filling", index, len(planes))
-        _complete(plane, unusable, _CHROMA if index else _LUMA, is_finest=True)
+        _complete(plane, unusable, _CHROMA if index or is_chroma else _LUMA, is_finest=True)
     work_type = np.result_type(pixels.dtype, np.float32)
     missing = np.broadcast_to(missing, pixels.shape)
     for c, mix in enumerate(np.linalg.inv(axes).astype(np.float32)):

@@ -5,6 +5,7 @@ rows and of their columns, and takes the weak terms away from the missing pixels
 falls from round to round, so that edges close first and texture follows (Guleryuz, 2006).
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -17,9 +18,12 @@ _PATCH = 16
 _WINDOW = np.sin(np.pi * (np.arange(_PATCH) + 0.5) / _PATCH)
 _RELAXATION = 1.6
 _MOMENTUM = 0.45
-_TILE_SIDES = (16, 48, 128, 256)  # small for dead pixels, large for dense holes
+_TILE_SIDES = (16, 32, 64, 128, 256)  # small for dead pixels, large for dense holes
 _BATCH_PIXELS = 90_000  # stays in a core's own cache
 _LIFT = 1000  # puts every patch's mean far above the threshold
+
+
+_Tiling = tuple[tuple[int, int], np.ndarray]
 
 
 class Schedule(NamedTuple):
@@ -36,37 +40,42 @@ def refine(plane: np.ndarray, holes: np.ndarray, wanted: np.ndarray, schedule: S
 
     Only tiles with a `wanted` pixel are visited. Each has a margin of one patch, and is on its own.
     """
-    side, corners = min((_tiles(wanted, side) for side in _TILE_SIDES), key=_area)
-    margins = [(_PATCH, _PATCH + -length % side) for length in plane.shape]
-    span = side + 2 * _PATCH
+    (height, width), corners = min(_tilings(wanted), key=_area)
+    margins = [(_PATCH, _PATCH + -len(plane) % height), (_PATCH, _PATCH + -plane.shape[1] % width)]
+    outer = height + 2 * _PATCH, width + 2 * _PATCH
     plane_tiles, hole_tiles = (
-        sliding_window_view(np.pad(each, margins, "symmetric"), (span, span))
-        for each in (plane, holes)
+        sliding_window_view(np.pad(each, margins, "symmetric"), outer) for each in (plane, holes)
     )
 
     def refine_batch(batch: np.ndarray) -> None:
         # Tiles stacked in a column are one picture: only their margins see the joins.
-        stack = plane_tiles[*batch.T].reshape(-1, span)
-        stack = _iterate(stack, hole_tiles[*batch.T].reshape(-1, span), schedule)
-        for (top, left), tile in zip(batch, stack.reshape(-1, span, span), strict=True):
-            place = np.s_[top : top + side, left : left + side]
-            height, width = plane[place].shape
-            np.copyto(plane[place], tile[_PATCH:, _PATCH:][:height, :width], where=holes[place])
+        stack, its_holes = (
+            each[*batch.T].reshape(-1, outer[1]) for each in (plane_tiles, hole_tiles)
+        )
+        tiles = _iterate(stack, its_holes, schedule).reshape(-1, *outer)[:, _PATCH:, _PATCH:]
+        for (top, left), tile in zip(batch, tiles, strict=True):
+            place = np.s_[top : top + height, left : left + width]
+            rows, columns = plane[place].shape
+            np.copyto(plane[place], tile[:rows, :columns], where=holes[place])
 
-    count = max(1, _BATCH_PIXELS // span**2)
+    count = max(1, _BATCH_PIXELS // (outer[0] * outer[1]))
     parallel_map(refine_batch, (corners[i : i + count] for i in range(0, len(corners), count)))
 
 
-def _tiles(wanted: np.ndarray, side: int) -> tuple[int, np.ndarray]:
-    """The side, and the top left corners of the tiles that hold a wanted pixel."""
-    rows = [wanted[top : top + side].any(axis=0) for top in range(0, len(wanted), side)]
-    used = np.logical_or.reduceat(rows, range(0, wanted.shape[1], side), axis=1)
-    return side, np.argwhere(used) * side
+def _tilings(wanted: np.ndarray) -> Iterator[_Tiling]:
+    """For each size of tile, the top left corners of those that hold a wanted pixel."""
+    for height in _TILE_SIDES:
+        rows = np.array(
+            [wanted[top : top + height].any(axis=0) for top in range(0, len(wanted), height)]
+        )
+        for width in _TILE_SIDES:
+            used = np.logical_or.reduceat(rows, np.arange(0, wanted.shape[1], width), axis=1)
+            yield (height, width), np.argwhere(used) * (height, width)
 
 
-def _area(tiles: tuple[int, np.ndarray]) -> int:
-    side, corners = tiles
-    return len(corners) * (side + 2 * _PATCH) ** 2
+def _area(tiling: _Tiling) -> int:
+    (height, width), corners = tiling
+    return len(corners) * (height + 2 * _PATCH) * (width + 2 * _PATCH)
 
 
 def _iterate(plane: np.ndarray, holes: np.ndarray, schedule: Schedule) -> np.ndarray:

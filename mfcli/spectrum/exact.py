@@ -21,14 +21,45 @@ def exact_spectrum(samples: np.ndarray, center: bool, courses: int, progress: Pr
     if samples.size * min(samples.shape) <= _DIRECT_COST:
         values, leading = _by_lapack(scaled, center, courses)
     else:
-        values, leading = _by_gram(scaled, center, courses, progress)
-    count, features = samples.shape
+        gram = short_gram(scaled, center, progress)
+        values, vectors = _decompose(gram, courses)
+        is_wide = len(gram) == len(samples)
+        leading = vectors * values[:courses] if is_wide else _project(scaled, vectors, center)
+    return _spectrum(values, leading, samples.shape[1], center, unit)
+
+
+def gram_spectrum(
+    gram: np.ndarray, features: int, center: bool, courses: int, unit: float
+) -> Spectrum:
+    """The spectrum of a wide matrix from `short_gram`, added up over slabs of its features."""
+    values, vectors = _decompose(gram, courses)
+    return _spectrum(values, vectors * values[:courses], features, center, unit)
+
+
+def short_gram(samples: np.ndarray, center: bool, progress: Progress) -> np.ndarray:
+    """The Gram matrix of the shorter side of (samples, features)."""
+    typical, ones = _typical_sample(samples), np.ones(len(samples))
+    is_wide = len(samples) <= len(typical)
+    X, u, v = (samples, ones, typical) if is_wide else (samples.T, typical, ones)
+    gram, cross = _gram_less_baseline(
+        X, typical[None] if is_wide else typical[:, None], v, progress
+    )
+    if not center:
+        return add_baseline(gram, cross, float(v @ v), u)
+    if is_wide:
+        return add_baseline(gram, -gram.mean(axis=1), gram.mean(), ones)
+    return gram - np.outer(cross, cross / len(samples))
+
+
+def _spectrum(
+    values: np.ndarray, courses: np.ndarray, features: int, center: bool, unit: float
+) -> Spectrum:
     return Spectrum(
         values=values * unit,
         norm=float(np.linalg.norm(values)) * unit,
-        shape=(count, features),
-        noise=noise_level(values, (count - center, features)) * unit,
-        courses=with_fixed_signs(leading) * unit,
+        shape=(len(courses), features),
+        noise=noise_level(values, (len(courses) - center, features)) * unit,
+        courses=with_fixed_signs(courses) * unit,
     )
 
 
@@ -46,32 +77,16 @@ def _by_lapack(samples: np.ndarray, center: bool, courses: int) -> tuple[np.ndar
     return _without_rounding(values, np.finfo(float).eps * max(X.shape)), leading
 
 
-def _by_gram(
-    samples: np.ndarray, center: bool, courses: int, progress: Progress
-) -> tuple[np.ndarray, np.ndarray]:
-    count, features = samples.shape
-    typical = _typical_sample(samples)
-    is_wide = count <= features
-    ones = np.ones(count)
-    X, u, v = (samples, ones, typical) if is_wide else (samples.T, typical, ones)
-    gram, cross = _gram_less_baseline(
-        X, typical[None] if is_wide else typical[:, None], v, progress
-    )
-    if not center:
-        gram = add_baseline(gram, cross, float(v @ v), u)
-    elif is_wide:
-        gram = add_baseline(gram, -gram.mean(axis=1), gram.mean(), ones)
-    else:
-        gram -= np.outer(cross, cross / count)
-    values, vectors = singular_pairs(gram) if courses else (singular_values(gram), gram[:, :0])
-    vectors = vectors[:, :courses]
-    if is_wide:
-        leading = vectors * values[:courses]
-    else:
-        blocks = np.array_split(samples, 1 + count // _BLOCK_WIDTH)
-        leading = np.vstack([block @ vectors for block in blocks])
-        leading -= leading.mean(axis=0) * center
-    return _without_rounding(values, np.sqrt(np.finfo(float).eps * len(gram))), leading
+def _decompose(gram: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """All the singular values, and `count` of the vectors."""
+    values, vectors = singular_pairs(gram) if count else (singular_values(gram), gram)
+    return _without_rounding(values, np.sqrt(np.finfo(float).eps * len(gram))), vectors[:, :count]
+
+
+def _project(samples: np.ndarray, vectors: np.ndarray, center: bool) -> np.ndarray:
+    blocks = np.array_split(samples, 1 + len(samples) // _BLOCK_WIDTH)
+    courses = np.vstack([block @ vectors for block in blocks])
+    return courses - center * courses.mean(axis=0)
 
 
 def _typical_sample(samples: np.ndarray) -> np.ndarray:

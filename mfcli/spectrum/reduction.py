@@ -11,7 +11,7 @@ import numpy as np
 
 from mfcli.media.frames import FrameFormat
 
-_MAX_LENGTH = 180_000
+_MAX_LENGTH = 260_000
 
 
 class Reduction:

@@ -18,7 +18,7 @@ from mfcli.spectrum.spectrum import Spectrum, with_fixed_signs
 from mfcli.threads import parallel_map
 
 DIRECTIONS = 256
-_BATCH = 384
+_BATCH = 256
 _BLOCK_WIDTH = 8192
 _RESOLUTION = 1e-4  # of the largest deviation from the mean, in float32
 

@@ -16,8 +16,8 @@ def wandering_spot(frames, height, width):
 
 def exact_then_sketched(monkeypatch, source, **options):
     exact = mfcli.inspect(source, **options)
-    for limit in ("_HELD_BYTES", "_EXACT_SIDE_OF_TABLE"):
-        monkeypatch.setattr(measure, limit, 0)
+    monkeypatch.setattr(measure, "_HELD_BYTES", 1)
+    monkeypatch.setattr(measure, "_EXACT_SIDE_OF_TABLE", 0)
     sketched = mfcli.inspect(source, **options)
     assert sketched.approximate
     assert not exact.approximate
@@ -33,6 +33,17 @@ def test_a_long_clip_keeps_its_leading_values_and_map(monkeypatch, center):
     assert sketched.cumulative_energy == pytest.approx(exact.cumulative_energy, rel=1e-4)
     assert sketched.noise_level == pytest.approx(exact.noise_level, rel=0.1)
     assert np.abs(sketched.map - exact.map).max() < 1e-3 * np.abs(exact.map).max()
+
+
+@pytest.mark.parametrize("center", [False, True])
+def test_a_clip_read_in_slabs_is_exact(monkeypatch, center):
+    clip = wandering_spot(40, 31, 41)
+    whole = mfcli.inspect(clip, center=center, map="pca")
+    monkeypatch.setattr(measure, "_HELD_BYTES", clip.nbytes // 2.5)
+    slabs = mfcli.inspect(clip, center=center, map="pca")
+    assert not slabs.approximate
+    assert slabs.singular_values == pytest.approx(whole.singular_values)
+    assert np.allclose(slabs.map, whole.map, atol=1e-3)
 
 
 def test_large_frames_are_reduced_with_little_error(monkeypatch):
