@@ -25,6 +25,7 @@ _RANGE_SIZES = 2 << TOKEN_BITS[::2]
 TOKEN_BASE = np.repeat(np.cumsum(_RANGE_SIZES) - _RANGE_SIZES, 2) + np.arange(len(TOKEN_BITS)) % 2
 _RANGE_OF = np.repeat(np.arange(0, len(TOKEN_BITS), 2), [*_RANGE_SIZES[:-1], 1]).astype(np.uint8)
 _BITS_AT_ONCE = 16
+_TOKENS_AT_ONCE = 1 << 14
 
 _CATEGORICAL = constriction.stream.model.Categorical(perfect=False)
 _UNIFORM = constriction.stream.model.Uniform()
@@ -73,7 +74,9 @@ class Coder(ABC):
         counts = np.bincount(tokens, minlength=len(TOKEN_BITS))
         best = (np.log(_weights("tokens")[::2] + 1) @ counts).argmax(keepdims=True)
         scale = self.bits(best, np.array([SCALES.bit_length() - 1]))
-        tokens = self.tokens(tokens, np.repeat(2 * scale, len(tokens)))
+        for start in range(0, len(tokens), _TOKENS_AT_ONCE):
+            run = tokens[start : start + _TOKENS_AT_ONCE]
+            run[...] = self.tokens(run, np.repeat(2 * scale, len(run)))
         result = np.zeros(len(numbers), np.int64)
         some = np.flatnonzero(tokens)
         result[some] = self.remainders(numbers[some], tokens[some])
@@ -104,6 +107,17 @@ class Reader(Coder):
             return self._decoder.decode(model, parameters)
         except AssertionError as error:  # how constriction reports data that no encoder wrote
             raise DamagedError("a coded stream is invalid") from error
+
+    def finish(self) -> None:
+        """The decoder reads on past the end of its data, so ask where it stopped."""
+        if not self._decoder.maybe_exhausted():
+            raise DamagedError("a coded stream does not match the header")
+
+
+def most_tokens(stream: bytes) -> float:
+    """How many tokens a stream could hold, if each were the likeliest of all."""
+    cheapest = PRECISION - np.log2(float(_weights("tokens")[::2].max()) + 1)
+    return 8 * (len(stream) + 8) / cheapest
 
 
 @cache

@@ -13,10 +13,11 @@ import numpy as np
 
 from mfcli.compression.container import DamagedError, Fields, pack_section
 from mfcli.compression.encoded import Encoded
-from mfcli.compression.entropy import Coder, Reader, Writer
+from mfcli.compression.entropy import Coder, Reader, Writer, most_tokens
 from mfcli.compression.header import Header, pack_samples, read_samples
 from mfcli.compression.quality import squared_error, strips
 from mfcli.compression.targets import USUAL_ENERGY, Target
+from mfcli.errors import TargetError
 from mfcli.linalg.factors import Factors
 from mfcli.linalg.randomized_svd import randomized_svd
 from mfcli.media.picture import cast
@@ -31,6 +32,7 @@ _EXACT_ERROR = 0.05
 """Of one level: at this root mean square, integers come back exactly."""
 _FINEST_ERROR = 1e-7
 _LARGEST_INTEGER = 2**27
+_LARGEST_OFFSET = 1e5
 
 
 class Rounded(NamedTuple):
@@ -47,8 +49,11 @@ class Rounded(NamedTuple):
 
 def encode_whole(pixels: np.ndarray, header: Header, target: Target, seed: int) -> Encoded:
     """Keep a given number of singular values, or as few as hold a share of the energy."""
+    low, high, peak = header.levels
+    if max(-low, high) > _LARGEST_OFFSET * peak and low < high:
+        raise TargetError("the values' offset drowns their detail; subtract it, or use --psnr")
     matrix = pixels.reshape(len(pixels), -1).astype(_float_type(header))
-    matrix /= header.levels.peak
+    matrix /= peak
     total = squared_error(matrix, None, 1)
     if target.kind == "energy":
         factors = _factors_holding(matrix, target.value * total, seed)
@@ -76,8 +81,12 @@ def decode_whole(fields: Fields, header: Header) -> np.ndarray:
     stream = fields.section()
     fields.finish()
     sides = header.height, header.width * header.channels
+    if header.rank * sum(sides) > most_tokens(stream):
+        raise DamagedError("it holds less than its header declares")
     rounded = Rounded(step, s, *(np.zeros((header.rank, side), np.int32) for side in sides))
-    _exchange_vectors(Reader(stream), rounded, header.channels)
+    reader = Reader(stream)
+    _exchange_vectors(reader, rounded, header.channels)
+    reader.finish()
     return _multiply(rounded, header)
 
 
@@ -114,13 +123,17 @@ def _choose_step(factors: Factors, header: Header, residual: float, total: float
     certain_residual = residual - 8 * float(np.finfo(factors.s.dtype).eps) * total
     harmless = 0 if header.dtype.kind == "f" else _EXACT_ERROR / header.levels.peak
     allowed = max(_ADDED_ERROR * certain_residual, m * n * max(harmless, _FINEST_ERROR) ** 2)
-    return max(math.sqrt(12 * allowed / (k * (m + n))), float(factors.s[0]) / _LARGEST_INTEGER)
+    largest = max(np.abs(side * factors.s).max() for side in (factors.U, factors.Vt.T))
+    return max(math.sqrt(12 * allowed / (k * (m + n))), float(largest) / _LARGEST_INTEGER)
 
 
 def _round(factors: Factors, step: float) -> Rounded:
-    weights = factors.s[:, None].astype(float) / step
-    left, right = (np.rint(side * weights).astype(np.int32) for side in (factors.U.T, factors.Vt))
-    return Rounded(step, factors.s.astype(np.float32), left, right)
+    stored = factors.s.astype(np.float32)  # on one side, so that its own rounding cancels
+    left, right = (
+        np.rint(vectors * (s[:, None].astype(float) / step)).astype(np.int32)
+        for vectors, s in ((factors.U.T, stored), (factors.Vt, factors.s))
+    )
+    return Rounded(step, stored, left, right)
 
 
 def _multiply(rounded: Rounded, header: Header) -> np.ndarray:

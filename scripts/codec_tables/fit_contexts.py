@@ -11,15 +11,14 @@ from torch import nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from mfcli.compression.entropy import ODDS, PRECISION, SCALES, TOKEN_BASE, Coder
-from mfcli.compression.patches.contexts import STAGES
 from mfcli.compression.patches.encoder import quantise_image
 from mfcli.compression.patches.network import LARGEST_ACTIVATION, SHIFTS, largest_sum
 from mfcli.compression.patches.tile_coding import TileCoder
 from mfcli.compression.patches.trellis import STAGE_EDGES
 
-ROUNDS = 5000
+ROUNDS = 4000
 BATCH = 1536
-VARIANTS = 12
+VARIANTS = 9
 WIDTHS = (48, 32)
 TOKENS = len(TOKEN_BASE)
 KNOTS = 22
@@ -144,7 +143,6 @@ def _gather_examples(
                 recorder.share = 1 if number else share
                 TileCoder(recorder, number, recorder.predict).exchange(*coded.levels[number], means)
                 recorder.close()
-    assert len(recorder.passes) == STAGES + 1
     return {
         name: tuple(torch.from_numpy(np.concatenate(part)) for part in zip(*passes, strict=True))
         for name, passes in recorder.passes.items()

@@ -10,13 +10,14 @@ from mfcli.compression.patches.forecast import KNOTS, Forecast
 from mfcli.compression.patches.rendering import Renderer
 from mfcli.compression.quality import squared_error
 
-VARIANTS = 4
-SMOOTHNESS = 1.0
+VARIANTS = 3
+SMOOTHNESS = 0.1
+USUAL_MISS = 0.03
 
 
 def fit(corpus: list[np.ndarray], rng: np.random.Generator) -> None:
     counts, errors, sizes = [], [], []
-    for pixels, analysis, step in analysed(corpus * VARIANTS, rng, (4 / 255, 50 / 255)):
+    for pixels, analysis, step in analysed(corpus * VARIANTS, rng, (7 / 255, 50 / 255)):
         coded = quantise_image(analysis, step)
         decoded, _ = Renderer(coded).render_like(pixels)
         rounding = pixels.size / 12 / 255**2
@@ -31,4 +32,9 @@ def _fit_curve(counts: list[np.ndarray], totals: list[float]) -> np.ndarray:
     """A smooth curve, nowhere negative, with the least relative error in the totals."""
     bends = SMOOTHNESS * np.diff(np.eye(len(KNOTS)), 2, axis=0)
     relative = np.array(counts) / np.array(totals)[:, None]
-    return nnls(np.r_[relative, bends], np.r_[np.ones(len(totals)), np.zeros(len(bends))])[0]
+    wanted = np.r_[np.ones(len(totals)), np.zeros(len(bends))]
+    system, trust = np.r_[relative, bends], np.ones(len(wanted))
+    for _ in range(10):  # Drawings, whose error clipping takes away, must not pull it off.
+        curve, _ = nnls(system * trust[:, None], wanted * trust)
+        trust[: len(totals)] = 1 / np.hypot(1, (relative @ curve - 1) / USUAL_MISS)
+    return curve

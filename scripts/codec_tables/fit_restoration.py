@@ -12,11 +12,11 @@ from mfcli.compression.patches.rendering import Renderer
 from mfcli.compression.patches.restoration import HINTS, REACH
 from mfcli.compression.patches.tiles import Tile
 
-ROUNDS = 40_000
+ROUNDS = 30_000
 BATCH = 12
-VARIANTS = 8
+VARIANTS = 6
 CROP = 64
-BANDS, STATE = 32, 24
+BANDS, STATE = 32, 16
 OUTPUT_SCALE = 0.35
 
 Example = tuple[torch.Tensor, torch.Tensor, torch.Tensor]

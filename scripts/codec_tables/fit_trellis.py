@@ -7,8 +7,8 @@ from shared import analysed, save_table
 from mfcli.compression.patches import trellis
 
 INDICES = trellis.FOLD // 2 + 3
-ROUNDS = 3
-PRIOR = 0.1
+ROUNDS = 5
+PRIOR = 0.01
 
 
 def fit(corpus: list[np.ndarray], rng: np.random.Generator) -> None:

@@ -54,13 +54,14 @@ def decode_patches(fields: Fields, header: Header, progress: Progress) -> np.nda
         raise DamagedError("its step is out of range")
     colour = _read_colour_space(fields, header)
     # Every section is found before any memory is taken, so a false size fails at once.
-    side = fields.section()
+    side = Reader(fields.section())
     streams = [[fields.section() for _ in range(count_tiles(g, CODING_TILE))] for g in grids[::-1]]
     strengths = fields.take(count_tiles(grids[0], RENDERING_TILE))
     fields.finish()
 
     coded = _empty_image(step, colour, grids)
-    _exchange_side(Reader(side), coded.angles, coded.top)
+    _exchange_side(side, coded.angles, coded.top)
+    side.finish()
     if np.abs(coded.angles).max() > LARGEST_ANGLE:
         raise DamagedError("a rotation is out of range")
     progress("decoding", 0, 2)
@@ -109,7 +110,9 @@ def _write_tile(level: Level, number: int, means: np.ndarray, tile: Tile) -> byt
 
 def _read_tile(level: Level, number: int, means: np.ndarray, part: tuple[Tile, bytes]) -> None:
     tile, stream = part
-    _exchange_tile(Reader(stream), level, number, means, tile)
+    reader = Reader(stream)
+    _exchange_tile(reader, level, number, means, tile)
+    reader.finish()
 
 
 def _exchange_tile(coder: Coder, level: Level, number: int, means: np.ndarray, tile: Tile) -> None:

@@ -9,6 +9,8 @@ from mfcli.linalg.randomized_svd import randomized_svd
 from mfcli.media.picture import cast
 
 _AXIS_SCALE = 127
+_LUMA_STEP = 0.9
+"""Of chroma's. The eye and SSIM gain more from finer luma than PSNR loses."""
 _SAMPLES_ALONG_A_SIDE = 128
 
 
@@ -49,6 +51,7 @@ def fit_colour_space(pixels: np.ndarray, levels: Levels) -> ColourSpace:
     )
     differences = (pixels[moved] - sample).reshape(-1, channels) / levels.peak
     axes = randomized_svd(differences.T @ differences, channels).U
+    axes[:, 0] *= _LUMA_STEP
     centre = sample[0, 0] + (sample - sample[0, 0]).mean(axis=(0, 1))  # exact if the image is flat
     return ColourSpace(
         cast(centre, pixels.dtype), np.rint(axes * _AXIS_SCALE).astype(np.int8), levels

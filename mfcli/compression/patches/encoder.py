@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +24,7 @@ from mfcli.compression.patches.colour import fit_colour_space
 from mfcli.compression.patches.forecast import Forecast
 from mfcli.compression.patches.rendering import Renderer
 from mfcli.compression.patches.search import Goal, search_step
-from mfcli.compression.patches.tiles import RENDERING_TILE, Tile, count_tiles
+from mfcli.compression.patches.tiles import RENDERING_TILE, Tile, count_tiles, level_grids
 from mfcli.compression.patches.trellis import quantise
 from mfcli.compression.quality import decibels, squared_error
 from mfcli.errors import TargetError
@@ -71,19 +72,22 @@ def encode_to_psnr(pixels: np.ndarray, header: Header, psnr: float, progress: Pr
 
 def encode_to_size(pixels: np.ndarray, header: Header, size: int, progress: Progress) -> Encoded:
     """A file of 97 to 100% of `size` bytes, or as close below as there is."""
-    overhead = len(seal([header.pack()]))
+    grid = level_grids(header.height, header.width)[0]
+    overhead = len(seal([header.pack()])) + count_tiles(grid, RENDERING_TILE)
     room = max(size - overhead, 1)
-    analysis, first = _prepare(pixels, header, lambda forecast: forecast.step_for_bytes(room))
-    overhead += count_tiles(analysis.levels[0].grid, RENDERING_TILE)
 
-    def attempt(step: float) -> tuple[float, tuple[CodedImage, bytes]]:
+    def attempt(analysis: Analysis, step: float) -> tuple[float, tuple[CodedImage, bytes]]:
         coded = quantise_image(analysis, step)
         body = pack_body(coded)
-        return math.log(room / (len(body) + overhead + room - size)), (coded, body)
+        return math.log(room / len(body)), (coded, body)
 
-    tolerance = -math.log(_LEAST_SHARE_OF_BUDGET)
-    goal = Goal(tolerance, -_LOG_BYTES_PER_OCTAVE, *_limits(header))
-    _, (coded, body) = search_step(attempt, first, goal, progress)
+    goal = Goal(-math.log(_LEAST_SHARE_OF_BUDGET), -_LOG_BYTES_PER_OCTAVE, *_limits(header))
+    # In the tightest budgets the modes alone may not fit. The coarsest step chooses none.
+    for guess in (lambda forecast: forecast.step_for_bytes(0.98 * room), lambda _: COARSEST_STEP):
+        analysis, first = _prepare(pixels, header, guess)
+        margin, (coded, body) = search_step(partial(attempt, analysis), first, goal, progress)
+        if margin >= 0:
+            break
     used = overhead + len(body)
     if used > size:
         sections = (("alpha", header.deflated_alpha), ("the ICC profile", header.deflated_icc))

@@ -73,6 +73,8 @@ class Renderer:
 
 def _cut_out(planes: np.ndarray, tile: Tile, scale: int, border: int) -> np.ndarray:
     """A tile with a border around it, mirrored where the planes end."""
-    padded = np.pad(planes, ((0, 0), (border, border), (border, border)), "symmetric")
-    rows, columns = tile.slices(scale)
-    return padded[:, rows.start : rows.stop + 2 * border, columns.start : columns.stop + 2 * border]
+    window, missing = [], []
+    for part, size in zip(tile.slices(scale), planes.shape[1:], strict=True):
+        window.append(slice(max(part.start - border, 0), part.stop + border))
+        missing.append((border * (part.start == 0), border * (part.stop == size)))
+    return np.pad(planes[:, *window], [(0, 0), *missing], "symmetric")

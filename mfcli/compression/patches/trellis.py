@@ -23,9 +23,9 @@ ACTIVITIES = 20
 FOLD = 16
 """Larger magnitudes are searched as if a multiple of 4 smaller, which has the same choices."""
 
-_ERROR_PER_BIT = 0.34
-_BITS_PER_STAGE = 0.6
-_WORTH_KEEPING = 0.9
+_ERROR_PER_BIT = 0.29
+_BITS_PER_STAGE = 0.4
+_WORTH_KEEPING = 1.15
 _RESOLUTION = 16
 
 # The two ways into each state. A branch is 2 * (whether the multiples are odd) + parity.
