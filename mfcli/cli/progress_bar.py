@@ -7,6 +7,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+_WITH_TOTAL = "{l_bar}{bar}| {n_fmt}/{total_fmt}, {remaining} left"
+_OPEN_ENDED = "{desc}: {n_fmt} in {elapsed}"
+
 
 class ProgressBar:
     """A `Progress` that shows the latest stage, once `delay` seconds have passed."""
@@ -25,7 +28,12 @@ class ProgressBar:
             self.close()
             tqdm.set_lock(threading.RLock())  # Its own lock can start a helper process.
             self._bar = tqdm(
-                desc=stage, initial=done, total=total, unit="", leave=False, dynamic_ncols=True
+                desc=stage,
+                initial=done,
+                total=total,
+                bar_format=_WITH_TOTAL if total else _OPEN_ENDED,
+                leave=False,
+                dynamic_ncols=True,
             )
         self._bar.total = total and max(total, done)
         self._bar.update(done - self._bar.n)
