@@ -29,7 +29,7 @@ lint: $(VENV)/.with-dev
 
 # Builds the sdist, and from that the wheel.
 package: $(VENV)/.with-dev
-	rm -rf dist
+	rm -rf dist *.egg-info
 	$(BIN)/python -m build --quiet
 
 ifdef DATA

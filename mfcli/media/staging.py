@@ -239,4 +239,5 @@ def _unwritable(error: OSError, temporaries: dict[Path, Path]) -> OutputError:
     named = [path for path, temporary in temporaries.items() if temporary.name in str(error)]
     first, *others = named or temporaries
     what = f"the outputs in {first.absolute().parent}" if others else first
-    return OutputError(f"cannot write {what}: {error.strerror or error}")
+    culprit = f" ({error.filename})" if error.filename and not named else ""
+    return OutputError(f"cannot write {what}: {error.strerror or error}{culprit}")
