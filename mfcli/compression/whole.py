@@ -15,7 +15,7 @@ from mfcli.compression.container import DamagedError, Fields, pack_section
 from mfcli.compression.encoded import Encoded
 from mfcli.compression.entropy import Coder, Reader, Writer, most_tokens
 from mfcli.compression.header import Header, pack_samples, read_samples
-from mfcli.compression.quality import squared_error, strips
+from mfcli.compression.quality import strips
 from mfcli.compression.targets import USUAL_ENERGY, Target
 from mfcli.errors import TargetError
 from mfcli.linalg.factors import Factors
@@ -49,18 +49,13 @@ class Rounded(NamedTuple):
 
 def encode_whole(pixels: np.ndarray, header: Header, target: Target, seed: int) -> Encoded:
     """Keep a given number of singular values, or as few as hold a share of the energy."""
-    low, high, peak = header.levels
-    if max(-low, high) > _LARGEST_OFFSET * peak and low < high:
-        raise TargetError("the values' offset drowns their detail; subtract it, or use --psnr")
-    matrix = pixels.reshape(len(pixels), -1).astype(_float_type(header))
-    matrix /= peak
-    total = squared_error(matrix, None, 1)
+    matrix, total = _to_matrix(pixels, header)
     if target.kind == "energy":
         factors = _factors_holding(matrix, target.value * total, seed)
     else:
         factors = randomized_svd(matrix, int(target.value), seed=seed, power_iterations=2)
     (m, n), k = matrix.shape, factors.rank
-    del matrix
+    del matrix  # before the reconstruction takes its own memory
     held = float(np.square(factors.s, dtype=float).sum())
     header = header._replace(rank=k, energy=held / total if k < min(m, n) and held < total else 1.0)
     rounded = _round(factors, _choose_step(factors, header, total - held, total))
@@ -98,6 +93,21 @@ def read_spectrum(fields: Fields, header: Header) -> tuple[float, np.ndarray]:
     if not 1e-30 < step < 1e30:
         raise DamagedError("its step is out of range")
     return step, read_samples(fields, np.dtype(np.float32), header.rank)
+
+
+def _to_matrix(pixels: np.ndarray, header: Header) -> tuple[np.ndarray, float]:
+    """The image's matrix in peaks, and its squared Frobenius norm."""
+    low, high, peak = header.levels
+    if max(-low, high) > _LARGEST_OFFSET * peak and low < high:
+        raise TargetError("the values' offset drowns their detail; subtract it, or use --psnr")
+    values = pixels.reshape(len(pixels), -1)
+    matrix = np.empty(values.shape, _float_type(header))
+
+    def convert_strip(rows: slice) -> float:
+        np.divide(values[rows], peak, out=matrix[rows], dtype=matrix.dtype)
+        return float(np.square(matrix[rows]).sum())
+
+    return matrix, sum(parallel_map(convert_strip, strips(matrix)))
 
 
 def _float_type(header: Header) -> type[np.floating]:

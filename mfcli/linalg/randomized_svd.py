@@ -3,6 +3,10 @@
 import numpy as np
 
 from mfcli.linalg.factors import Factors
+from mfcli.threads import parallel_map
+
+_VALUES_PER_BLOCK = 1 << 22
+_MOST_BLOCKS = 8
 
 
 def randomized_svd(
@@ -26,7 +30,7 @@ def randomized_svd(
         factors = _exact_svd(wide)
     else:
         Q = _find_range(wide, samples, power_iterations, seed)
-        U, s, Vt = _exact_svd(Q.T @ wide)
+        U, s, Vt = _exact_svd(_product(wide.T, Q).T)
         factors = Factors(Q @ U, s, Vt)
     factors = factors.truncated(rank)
     return (factors.transposed() if is_tall else factors).with_fixed_signs()
@@ -35,14 +39,20 @@ def randomized_svd(
 def _find_range(A: np.ndarray, samples: int, power_iterations: int, seed: int) -> np.ndarray:
     """Orthonormal columns that nearly span the leading left singular vectors of a wide A."""
     probes = np.random.default_rng(seed).standard_normal((A.shape[1], samples), dtype=A.dtype)
-    Q = np.linalg.qr(A @ probes).Q
+    Q = np.linalg.qr(_product(A, probes)).Q
     for _ in range(power_iterations):
         # QR on the short side alone keeps the columns apart. The long side is only rescaled,
         # so that the square of a very large or very small matrix stays within float32.
-        Z = Q.T @ A
+        Z = _product(A.T, Q)
         Z /= np.abs(Z).max() or 1
-        Q = np.linalg.qr(A @ Z.T).Q
+        Q = np.linalg.qr(_product(A, Z)).Q
     return Q
+
+
+def _product(large: np.ndarray, thin: np.ndarray) -> np.ndarray:
+    """large @ thin, by blocks of rows on several threads."""
+    count = min(1 + large.size // _VALUES_PER_BLOCK, _MOST_BLOCKS)
+    return np.vstack(parallel_map(lambda block: block @ thin, np.array_split(large, count)))
 
 
 def _exact_svd(wide: np.ndarray) -> Factors:
