@@ -56,7 +56,8 @@ class CodedImage(NamedTuple):
         return 1 + int(self.levels[0].values.any(axis=(0, 1, 2)).sum())
 
     def stored_values(self) -> int:
-        return self.top.size + sum(int(np.count_nonzero(level.values)) for level in self.levels)
+        arrays = self.top, *(level.values for level in self.levels)
+        return sum(int(np.count_nonzero(array)) for array in arrays)
 
 
 def empty_values(channels: int, grid: Grid, level: int, step: float) -> np.ndarray:
