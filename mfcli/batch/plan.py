@@ -102,6 +102,8 @@ class Plan:
 
 def _read_output(output: str | None, job: Job, batch: bool) -> tuple[Path, Path | None]:
     """What `-o` names: the folder for outputs, and the one file if it names that."""
+    if output == "-":
+        raise OptionError("outputs cannot go to stdout; give -o a path")
     path = Path(output or ".")
     if not output or output.endswith(("/", os.sep)) or os.path.isdir(path):
         return path, None
@@ -118,7 +120,7 @@ def _read_output(output: str | None, job: Job, batch: bool) -> tuple[Path, Path 
 def _check_figure_folders(job: Job) -> None:
     for name in ("plot", "components"):
         path = job.options.get(name)
-        if path and path.suffix.lower() in (".png", ".svg", ".pdf") and not path.is_dir():
+        if path and path.suffix.lower() in (".png", ".jpg", ".svg", ".pdf") and not path.is_dir():
             raise OptionError(f"in a batch, --{name} names a folder for the figures, not {path}")
 
 

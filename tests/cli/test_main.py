@@ -50,6 +50,7 @@ def test_the_shell_completes_options(mf):
         "squeeze a.png",
         "compress",
         "compress a.png --rank 0",
+        "compress a.png -o -",
         "compress a.png --rank 5 --psnr 30",
         "compress a.png --overwrite --skip-existing",
         "compress a.png b.png -o both.mfz",
