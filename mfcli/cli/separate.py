@@ -104,7 +104,7 @@ def _clock(time: float) -> str:
     type=POSITIVE,
     default=1.0,
     metavar="S",
-    help="The default is 1. At 2, changes half as strong count; at 0.5, only those twice as strong.",
+    help="The default is 1. At 2, a change half as strong counts; at 0.5, it must be double.",
 )
 @click.option("--region", type=FILE_TO_READ, metavar="MASK", help="An image, white where to watch.")
 @click.option(

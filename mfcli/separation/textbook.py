@@ -19,7 +19,7 @@ from mfcli.progress import Progress
 from mfcli.separation.background import Background, Estimate, Stored, as_svd
 from mfcli.separation.masks import noise as noises
 from mfcli.separation.masks.detection import find_outliers
-from mfcli.separation.masks.noise import Noise
+from mfcli.separation.masks.noise import Levels, Noise
 from mfcli.separation.scales import Scales
 from mfcli.separation.settings import Settings
 from mfcli.separation.windows import Window
@@ -57,13 +57,14 @@ class _MatrixBackground(Background):
         looks = np.stack([scales.look(sample.planes) for sample in samples])
         expected = np.stack([scales.look(self._planes(each)) for each in weights])
         flicker = np.stack([scales.look(each.neighbour) for each in samples[::2]]) - looks[::2]
-        errors = looks - expected
+        errors, levels = looks - expected, Levels.of(looks, scales.white)
         variance = noises.first_variance(errors[::2], flicker)
         contrast = noises.first_contrast(errors[::2], variance, expected[0])
-        solid = find_outliers(looks, expected, Noise.of(variance, contrast, scales.white))[1]
+        noise = Noise.of(variance, contrast, levels)
+        solid = find_outliers(looks, expected, noise, self._settings.sensitivity)[1]
         variance = noises.measured_variance(errors, solid, 0)
         contrast = noises.measured_contrast(errors, solid, expected[0])
-        noise = Noise.of(variance, contrast, scales.white)
+        noise = Noise.of(variance, contrast, levels)
         self._noise = noise.scaled(1 / self._settings.sensitivity)
 
     def estimate(

@@ -7,11 +7,11 @@ from mfcli.separation.filters import grow, shrink
 from mfcli.separation.masks.comparison import Comparison
 
 SEED_Z = 6
-_SEED_NOVELTY = 3
+_SEED_NOVELTY = 4
 _SEED_SHARE = 0.1
-_LEAST_SEEDS = 2
-_LEAST_SHARPNESS = 0.1
-_MOST_LOST_OUTLINE = 0.03
+_LEAST_SEED_WEIGHT = 18
+_LEAST_SHARPNESS = 0.15
+_LEAST_OUTLINE = 0.6
 
 
 class Blobs:
@@ -43,24 +43,24 @@ class Blobs:
 def has_seeds(blobs: Blobs, c: Comparison) -> np.ndarray:
     """Some of its pixels are beyond doubt, and hold values that are new to the place."""
     z, novelty = c.pixels.z.take(blobs.inside), c.novelty.take(blobs.inside)
-    share = blobs.mean_inside((z > SEED_Z) & (novelty >= _SEED_NOVELTY))
-    return (share > _SEED_SHARE) & (share * blobs.area > _LEAST_SEEDS - 0.5)
+    seeds = (z > SEED_Z) & (novelty >= _SEED_NOVELTY)
+    weight = blobs.mean_inside(z * seeds) * blobs.area
+    return (blobs.mean_inside(seeds) > _SEED_SHARE) & (weight > _LEAST_SEED_WEIGHT)
 
 
 def has_outline(blobs: Blobs, c: Comparison) -> np.ndarray:
     """It ends in new edges, unlike a patch of light, which fades out or ends at old ones."""
-    sharpness = blobs.mean_on_rim(grow(c.new_edges).take(blobs.rim))
-    return sharpness > _LEAST_SHARPNESS * _mean_change(blobs, c)
+    change = blobs.mean_inside(np.abs(c.pixels.error.take(blobs.inside)))
+    return blobs.mean_on_rim(grow(c.new_edges).take(blobs.rim)) > _LEAST_SHARPNESS * change
 
 
 def is_no_ghost(blobs: Blobs, c: Comparison) -> np.ndarray:
     """Where something has left, the outline is in the background and not in the frame."""
-    lost = np.sqrt(c.old_edges.take(blobs.rim)) - np.sqrt(c.edges.take(blobs.rim))
-    return blobs.mean_on_rim(lost) <= _MOST_LOST_OUTLINE * _mean_change(blobs, c)
-
-
-def _mean_change(blobs: Blobs, c: Comparison) -> np.ndarray:
-    return blobs.mean_inside(np.abs(c.pixels.error.take(blobs.inside)))
+    new, old = (
+        blobs.mean_on_rim(np.hypot(x.take(blobs.rim), y.take(blobs.rim)))
+        for x, y in (c.slopes, c.old_slopes)
+    )
+    return new >= _LEAST_OUTLINE * old
 
 
 TESTS = [has_seeds, has_outline, is_no_ghost]

@@ -11,12 +11,13 @@ from mfcli.separation.filters import (
     shrink,
     weighted_average,
 )
-from mfcli.separation.masks.noise import Noise
+from mfcli.separation.masks.noise import BROAD_SIDE, Noise
 
 _LIGHT_CHANGE = 0.12
 _LIGHT_SIDE = 15
 _EDGE_GAIN = 1.5  # light may make an edge this much stronger or weaker
 _NEARBY = 5
+_MOST_SHARPENING = 1.8
 
 
 def forgive_light(ratio: np.ndarray) -> np.ndarray:
@@ -25,26 +26,37 @@ def forgive_light(ratio: np.ndarray) -> np.ndarray:
     return weighted_average(ratio, slight, _LIGHT_SIDE, prior=0.2)
 
 
+def sharpen(error: np.ndarray, noise: Noise) -> np.ndarray:
+    """One over each pixel's deviation, raised where its neighbours have changed the same way.
+
+    Ripples and grain cancel out over a small square, and an object does not.
+    """
+    broad = np.abs(average(error, BROAD_SIDE) / (np.abs(error) + 1e-3)) / noise.sigma[-1]
+    return np.minimum(np.maximum(broad, noise.inverse[0]), _MOST_SHARPENING * noise.inverse[0])
+
+
 class Difference:
     """Pixel by pixel. All are (h, w) planes; `z` and `hue` count standard deviations."""
 
     def __init__(self, look: np.ndarray, expected: np.ndarray, noise: Noise) -> None:
         self.luma = look[0]
-        self.sigma, self.inverse, self.contrast = noise.sigma[0], noise.inverse[0], noise.contrast
-        self.expected = np.minimum(expected[0], noise.white)
-        brightness = np.maximum(self.expected, 0) + 0.1 * noise.contrast
+        self.sigma, self.contrast = noise.sigma[0], noise.contrast
+        self.expected = np.minimum(expected[0], noise.levels.white)
+        brightness = np.maximum(self.expected - noise.levels.black, 0) + 0.1 * noise.contrast
         self.ratio = (self.luma - self.expected) / brightness
         self.ratio -= forgive_light(self.ratio)
         self.error = self.ratio * brightness
         self.hue = self._hue(look, expected, noise)
+        self.size = cv2.magnitude(self.error, self.hue * self.sigma)
+        self.inverse = sharpen(self.error, noise)
         self.z = cv2.magnitude(self.error * self.inverse, self.hue)
 
     def _hue(self, look: np.ndarray, expected: np.ndarray, noise: Noise) -> np.ndarray:
         """The change of chroma, or what is left of it once it may scale with the light."""
         if len(look) == 1:
             return np.zeros_like(self.luma)
-        plain = (look[1:] - expected[1:]) * noise.inverse[1:]
-        relit = plain - self.ratio * expected[1:] * noise.inverse[1:]
+        plain = (look[1:] - expected[1:]) * noise.inverse[1:3]
+        relit = plain - self.ratio * expected[1:] * noise.inverse[1:3]
         return np.minimum(cv2.magnitude(*plain), cv2.magnitude(*relit))
 
 
@@ -54,17 +66,15 @@ class Comparison:
     def __init__(self, difference: Difference) -> None:
         self.pixels = d = difference
         self.significance = saturate(d.z, 4)
-        self.size = d.z * d.sigma
         self.lit = d.luma - d.error
         """The expected luma under this frame's light."""
         self._compare_edges(d)
         self.novelty = self._novelty(d)
 
     def _compare_edges(self, d: Difference) -> None:
-        (x, y), (x0, y0) = gradient(d.luma), gradient(d.expected)
-        self.edges, self.old_edges = x * x + y * y, x0 * x0 + y0 * y0
-        self.shared_edges = x * x0 + y * y0
-        gain = (self.shared_edges / (self.old_edges + 1e-3)).clip(1 / _EDGE_GAIN, _EDGE_GAIN)
+        self.slopes, self.old_slopes = (x, y), (x0, y0) = gradient(d.luma), gradient(d.expected)
+        gain = (x * x0 + y * y0) / (x0 * x0 + y0 * y0 + 1e-3)
+        gain.clip(1 / _EDGE_GAIN, _EDGE_GAIN, out=gain)
         self.new_edges = cv2.magnitude(x - gain * x0, y - gain * y0)
         """The slope that no change of light explains."""
         self.texture = saturate(self.new_edges, d.sigma)
@@ -83,5 +93,5 @@ class Comparison:
     def solid(self) -> np.ndarray:
         """Where a clear change is mostly new values, rather than old ones displaced."""
         d = self.pixels
-        novel, changed = average(self.novelty * d.sigma, _NEARBY), average(self.size, _NEARBY)
+        novel, changed = average(self.novelty * d.sigma, _NEARBY), average(d.size, _NEARBY)
         return (novel > 0.3 * (changed + d.sigma)) & (d.z > 4)

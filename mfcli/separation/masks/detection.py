@@ -12,7 +12,7 @@ from mfcli.separation.masks.evidence import vote
 from mfcli.separation.masks.noise import Noise
 from mfcli.threads import parallel_map
 
-_FITTING_BIAS = 1  # in a fit, a missed object does more harm than a false one
+_FITTING_BIAS = 1.1  # in a fit, a missed object does more harm than a false one
 _EDGE_LEVEL = 0.3  # of the peak change nearby
 _EDGE_WEIGHT = 6
 _MOST_VOTES = 1.5  # so that even a sure pixel of the coarse grid can be split
@@ -40,13 +40,14 @@ def detect(
 
 
 def find_outliers(
-    looks: np.ndarray, expected: np.ndarray, noise: Noise
+    looks: np.ndarray, expected: np.ndarray, noise: Noise, sensitivity: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """Two generous (n, h, w) masks: all that is not background, and the solid part of it.
 
     A gust in a tree is in the first alone. It stays out of the model but counts as noise, or
     else a place that flickers would look quiet.
     """
+    noise = noise.scaled(1 / max(sensitivity, 1))
     outliers, solid = np.zeros((2, len(looks), *looks.shape[2:]), bool)
 
     def find(index: int) -> None:
@@ -65,7 +66,7 @@ def place_edges(found: Detection, luma: np.ndarray, black: float) -> np.ndarray:
     """
     c, size = found.comparison, luma.shape[::-1]
     votes = np.where(grow(found.objects), np.minimum(found.votes, _MOST_VOTES), np.float32(-9))
-    peak = grow(c.size, 5) + 2 * c.pixels.sigma
+    peak = grow(c.pixels.size, 5) + 2 * c.pixels.sigma
     change = cv2.GaussianBlur(luma - cv2.resize(c.lit + black, size), (3, 3), 0)
     change = cv2.magnitude(change, cv2.resize(c.pixels.hue * c.pixels.sigma, size))
     share = np.minimum(change / cv2.resize(peak, size), 2 * _EDGE_LEVEL)

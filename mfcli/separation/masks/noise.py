@@ -7,34 +7,54 @@ import numpy as np
 
 from mfcli.separation.filters import average, deviation, moved, smooth, steepness
 
+BROAD_SIDE = 5
 _FLOOR = 0.03  # of the contrast; below it are reflections, soft shadows and codec artefacts
 _CHROMA_FLOOR = 0.5
+_LEAST_CHROMA_FLOOR = 0.7  # levels; codecs round chroma coarsely
+_VEIL = 0.8  # of the darkest value is taken for haze, which no shadow darkens
+_FLICKER = 1.4
 _LEAST_CONTRAST = 4
 _CLEAR_SHARE = 0.2  # even a crowded place is empty in this share of the frames
 _NEIGHBOURS_WORTH = 4  # samples
 
 
+class Levels(NamedTuple):
+    """The darkest luma that a scene shows, which in haze is far from 0, and the brightest possible."""
+
+    black: float
+    white: float
+
+    @classmethod
+    def of(cls, looks: np.ndarray, white: float) -> "Levels":
+        return cls(_VEIL * float(np.percentile(looks[::2, 0, ::3, ::3], 0.1)), white)
+
+
 class Noise(NamedTuple):
-    """Standard deviations for each value of a look, and the scale of a real change."""
+    """Standard deviations for each value of a look, and the scale of a real change.
+
+    Here and in every variance, one more plane follows those of the look. It is for luma that has
+    been averaged over a square of `BROAD_SIDE`.
+    """
 
     sigma: np.ndarray
     inverse: np.ndarray
     contrast: float
     """How much objects differ from the background in this scene: little in fog, much in sun."""
-    white: float
+    levels: Levels
 
     @classmethod
-    def of(cls, variance: np.ndarray, contrast: float, white: float) -> "Noise":
-        floor = _FLOOR * contrast * np.float32([1, _CHROMA_FLOOR, _CHROMA_FLOOR])[: len(variance)]
+    def of(cls, variance: np.ndarray, contrast: float, levels: Levels) -> "Noise":
+        floor = np.full(len(variance), _FLOOR * contrast, np.float32)
+        floor[1:-1] = max(_CHROMA_FLOOR * floor[0], _LEAST_CHROMA_FLOOR)
         sigma = np.sqrt(variance + (floor**2 + 0.01)[:, None, None])
-        return cls(sigma, 1 / sigma, contrast, white)
+        return cls(sigma, 1 / sigma, contrast, levels)
 
     def scaled(self, factor: float) -> "Noise":
-        return Noise(self.sigma * factor, self.inverse / factor, self.contrast * factor, self.white)
+        return Noise(self.sigma * factor, self.inverse / factor, self.contrast * factor, self.levels)
 
     def moved(self, shift: np.ndarray) -> "Noise":
         """The noise in a shifted frame. Of what was never in view, nothing is known."""
-        sigma = np.stack([moved(plane, shift, outside=self.white) for plane in self.sigma])
+        sigma = np.stack([moved(plane, shift, outside=255 * self.contrast) for plane in self.sigma])
         return self._replace(sigma=sigma, inverse=1 / sigma)
 
 
@@ -43,15 +63,16 @@ def first_variance(errors: np.ndarray, flicker: np.ndarray) -> np.ndarray:
 
     `flicker` has differences between adjacent frames, which are small even where people stand.
     """
-    sigma = np.minimum(1.2 * deviation(errors, _CLEAR_SHARE), 1.4 * deviation(flicker, 0.5))
-    return smooth(sigma, 0.8) ** 2
+    sigma = np.minimum(1.2 * deviation(errors, _CLEAR_SHARE), _FLICKER * deviation(flicker, 0.5))
+    return smooth(np.concatenate([sigma, sigma[:1]]), 0.8) ** 2
 
 
 def measured_variance(errors: np.ndarray, objects: np.ndarray, rank: int) -> np.ndarray:
     """The mean square of `errors` outside `objects`, helped by neighbours where few are left."""
     clear = (~objects).astype(np.float32)
     counts = clear.sum(axis=0)
-    sums = np.einsum("nchw,nchw,nhw->chw", errors, errors, clear)
+    broad = np.stack([average(luma, BROAD_SIDE) for luma in errors[:, 0] * clear])[:, None]
+    sums = np.concatenate([np.einsum("nchw,nchw,nhw->chw", e, e, clear) for e in (errors, broad)])
     sums *= len(errors) / max(len(errors) - rank, 1)
     overall = sums.sum(axis=(1, 2), keepdims=True) / max(counts.sum(), 1)
     nearby = (np.stack([average(s, 9) for s in sums]) + 0.01 * overall) / (

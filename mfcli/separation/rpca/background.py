@@ -9,6 +9,7 @@ from mfcli.media.frames import FrameFormat, Planes
 from mfcli.separation.background import Background, Estimate, Stored, as_svd
 from mfcli.separation.camera import find_shake
 from mfcli.separation.filters import moved
+from mfcli.separation.masks.noise import Levels
 from mfcli.separation.rpca.fitting import Observations, fit_subspace
 from mfcli.separation.rpca.plate import best_views, mean_view
 from mfcli.separation.scales import Scales
@@ -45,9 +46,9 @@ class RobustBackground(Background):
             flicker=self._steadied(beside)[0] - looks[::2],
             is_every_frame=len(looks) == len(window.numbers),
             known_scene=None if known_planes is None else scales.look(known_planes),
-            white=scales.white,
+            levels=Levels.of(looks, scales.white),
         )
-        self._subspace, outliers = fit_subspace(given, settings.rank, settings.seed)
+        self._subspace, outliers = fit_subspace(given, settings)
         self._noise = self._subspace.noise.scaled(1 / settings.sensitivity)
         coefficients = self._subspace.fit(looks)[0]
 

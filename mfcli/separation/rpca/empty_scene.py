@@ -13,9 +13,15 @@ _MARGIN = 0.3
 
 
 def gains(lumas: np.ndarray, reference: np.ndarray) -> np.ndarray:
-    """The factor by which each of (n, m) rows of luma values is brighter than `reference`."""
-    ratios = (np.maximum(lumas, 0) + 4) / (np.maximum(reference, 0) + 4)
-    return np.partition(ratios, reference.size // 2, axis=1)[:, reference.size // 2]
+    """The factor by which each of (n, m) rows of luma values is brighter than `reference`.
+
+    It is the middle of the closest third of the ratios, which holds where a median does not:
+    when an object fills most of the frame.
+    """
+    ratios = np.sort(np.log((np.maximum(lumas, 0) + 4) / (np.maximum(reference, 0) + 4)), axis=1)
+    third = reference.size // 3
+    starts = (ratios[:, third:] - ratios[:, : reference.size - third]).argmin(axis=1)
+    return np.exp(ratios[np.arange(len(ratios)), starts + third // 2])
 
 
 def equally_lit(looks: np.ndarray, scene: np.ndarray | None) -> np.ndarray:

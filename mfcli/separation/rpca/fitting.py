@@ -4,17 +4,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mfcli.separation.filters import weighted_average
 from mfcli.separation.masks import noise as noises
 from mfcli.separation.masks.detection import find_outliers
-from mfcli.separation.masks.noise import Noise
+from mfcli.separation.masks.noise import Levels, Noise
 from mfcli.separation.rpca import empty_scene, slow_objects
 from mfcli.separation.rpca.slow_objects import Hidden
 from mfcli.separation.rpca.subspace import Subspace
+from mfcli.separation.settings import Settings
 
 _ROUNDS = 3
 _MOST_MODES = 8
 _SAMPLES_PER_MODE = 10
+_LEAST_SAMPLES_IN_MODE = 3
 
 
 class Observations(NamedTuple):
@@ -25,21 +26,18 @@ class Observations(NamedTuple):
     """Differences between some of the looks and the frames next to them."""
     is_every_frame: bool
     known_scene: np.ndarray | None
-    white: float
+    levels: Levels
 
 
-def fit_subspace(given: Observations, rank: int | None, seed: int) -> tuple[Subspace, np.ndarray]:
+def fit_subspace(given: Observations, settings: Settings) -> tuple[Subspace, np.ndarray]:
     """The subspace, and an (n, h, w) mask of where each sample does not show the background."""
-    looks = given.looks
-    scene, variance, contrast, hidden = _start(given)
-    nothing = np.zeros((0, scene.size), np.float32)
-    noise = Noise.of(variance, contrast, given.white)
-    subspace = Subspace(scene, nothing, np.zeros(0), noise, seed)
+    looks, rank, seed = given.looks, settings.rank, settings.seed
+    subspace, hidden = _start(given, seed)
     for _ in range(_ROUNDS):
         expected = subspace.fit(looks)[1]
-        outliers, solid = find_outliers(looks, expected, subspace.noise)
+        outliers, solid = find_outliers(looks, expected, subspace.noise, settings.sensitivity)
         errors = looks - expected
-        contrast = noises.measured_contrast(errors, solid, scene)
+        contrast = noises.measured_contrast(errors, solid, subspace.scene)
         if hidden:
             outliers |= hidden.where
             solid |= hidden.where
@@ -47,13 +45,14 @@ def fit_subspace(given: Observations, rank: int | None, seed: int) -> tuple[Subs
         errors = looks - scene
         errors -= (weights @ modes).reshape(looks.shape)
         variance = noises.measured_variance(errors, solid, 1 + len(modes))
-        noise = Noise.of(variance + (hidden.doubt if hidden else 0), contrast, given.white)
+        noise = Noise.of(variance + (hidden.doubt if hidden else 0), contrast, given.levels)
         subspace = Subspace(scene, modes, weights.std(axis=0) + 1e-3, noise, seed)
     return subspace, outliers
 
 
-def _start(given: Observations) -> tuple[np.ndarray, np.ndarray, float, Hidden | None]:
-    scene, hidden = given.known_scene, None
+def _start(given: Observations, seed: int) -> tuple[Subspace, Hidden | None]:
+    """A subspace of rank 1, and where its scene is only guessed."""
+    scene = given.known_scene
     looks = empty_scene.equally_lit(given.looks, scene)
     if scene is None:
         scene = empty_scene.stillest_median(looks)
@@ -61,14 +60,17 @@ def _start(given: Observations) -> tuple[np.ndarray, np.ndarray, float, Hidden |
     variance = noises.first_variance(errors, given.flicker)
     contrast = noises.first_contrast(errors, variance, scene)
     if given.known_scene is None:
-        scene = empty_scene.remove_resting(scene, looks, variance, contrast)
-        if given.is_every_frame and len(looks) > 8:
-            scene, hidden = slow_objects.uncover(scene, looks, contrast)
-    if hidden:
-        known = (~hidden.where).astype(np.float32)
-        around = np.stack([weighted_average(plane, known, 21, 1e-3) for plane in variance])
-        variance = np.where(hidden.where, around, variance) + hidden.doubt
-    return scene, variance, contrast, hidden
+        scene = empty_scene.remove_resting(scene, looks, variance[:-1], contrast)
+
+    def start_from(scene: np.ndarray, variance: np.ndarray) -> Subspace:
+        noise = Noise.of(variance, contrast, given.levels)
+        return Subspace(scene, np.zeros((0, scene.size), np.float32), np.zeros(0), noise, seed)
+
+    subspace = start_from(scene, variance)
+    if given.known_scene is not None or not given.is_every_frame or len(looks) <= 8:
+        return subspace, None
+    scene, hidden = slow_objects.uncover(scene, looks - subspace.fit(looks)[1], contrast)
+    return (start_from(scene, hidden.variance(variance)) if hidden else subspace), hidden
 
 
 def _without(outliers: np.ndarray, errors: np.ndarray, expected: np.ndarray) -> np.ndarray:
@@ -90,12 +92,13 @@ def _factorize(looks: np.ndarray, rank: int | None) -> tuple[np.ndarray, np.ndar
     X = looks.reshape(len(looks), -1)
     squares, V = np.linalg.eigh((X @ X.T).astype(np.float64))
     s, V = np.sqrt(np.maximum(squares[::-1], 0)), V[:, ::-1]
-    # Rounding to whole levels alone would give larger values than this.
-    count = np.count_nonzero(s > max(1e-3 * s[0], 0.1 * X.shape[1] ** 0.5))
+    usable = s > 1e-3 * s[0]
     if rank is None:
-        stand_out = np.count_nonzero(s > 2 * np.median(s))
-        count = min(count, stand_out, _MOST_MODES, len(X) // _SAMPLES_PER_MODE)
-    else:
-        count = min(np.count_nonzero(s > 1e-3 * s[0]), rank - 1)
-    s, V = s[:count], V[:, :count]
+        # Rounding to whole levels alone would give the second of these.
+        usable &= s > max(2 * np.median(s), 0.1 * X.shape[1] ** 0.5)
+        # A mode that only a few samples have is a gust or a missed object, and will not recur.
+        usable &= (V**4).sum(axis=0) < 1 / _LEAST_SAMPLES_IN_MODE
+        rank = 1 + min(_MOST_MODES, len(X) // _SAMPLES_PER_MODE)
+    chosen = np.flatnonzero(usable)[: rank - 1]
+    s, V = s[chosen], V[:, chosen]
     return mean, (V / s).T.astype(np.float32) @ X, (V * s).astype(np.float32)

@@ -10,13 +10,11 @@ import cv2
 import numpy as np
 
 from mfcli.separation.filters import average, close, grow, quantile, shrink, weighted_average
-from mfcli.separation.masks.blobs import Blobs
 
 _ISLAND_SIDE = 21  # anything broader is restless background, such as water
 _UNREST = 2.5  # times that of the surroundings
 _SLOWNESS = 2  # times the change from one frame to the next
-_DOUBT = 0.2  # of the variance of the texture around an island
-_STANDS_OUT = 0
+_DOUBT = 0.3  # of the variance of the texture around an island
 
 
 class Hidden(NamedTuple):
@@ -25,31 +23,32 @@ class Hidden(NamedTuple):
     where: np.ndarray
     doubt: np.ndarray
 
+    def variance(self, measured: np.ndarray) -> np.ndarray:
+        """`measured`, with that of the surroundings and the doubt in place of the objects' own."""
+        known = (~self.where).astype(np.float32)
+        around = np.stack([weighted_average(each, known, _ISLAND_SIDE, 1e-3) for each in measured])
+        return np.where(self.where, around, measured) + self.doubt
+
 
 def uncover(
-    scene: np.ndarray, looks: np.ndarray, contrast: float
+    scene: np.ndarray, errors: np.ndarray, contrast: float
 ) -> tuple[np.ndarray, Hidden | None]:
-    """The scene with its slow objects painted out. `looks` are consecutive frames."""
-    islands = _find_islands(scene[0], looks[:, 0], contrast)
+    """The scene with its slow objects painted out. `errors` are those of consecutive frames."""
+    islands = _find_islands(errors[:, 0], contrast)
     if not islands.any() or islands.all():
         return scene, None
     # The factor: OpenCV's inpainting of floats works to about one unit.
     guess = np.stack([cv2.inpaint(p * 100, islands, 2, cv2.INPAINT_NS) / 100 for p in scene])
     known = 1 - islands.astype(np.float32)
     texture = [(plane - weighted_average(plane, known, 7, 1e-3)) ** 2 for plane in guess]
-    doubt = _DOUBT * np.stack([weighted_average(each, known, 15, 1e-3) for each in texture])
-    blobs = Blobs(islands)
-    change = ((looks[:, 0] - guess[0]) ** 2).mean(axis=0).take(blobs.inside)
-    stands_out = blobs.mean_inside(change) > _STANDS_OUT * blobs.mean_inside(
-        doubt[0].take(blobs.inside)
-    )
-    where = blobs.mask(stands_out).view(bool)
+    doubt = _DOUBT * np.stack([weighted_average(each, known, 15, 1e-3) for each in (*texture, texture[0])])
+    where = islands.view(bool)
     return np.where(where, guess, scene), Hidden(where, doubt * where)
 
 
-def _find_islands(scene: np.ndarray, lumas: np.ndarray, contrast: float) -> np.ndarray:
-    unrest = average(quantile(np.abs(lumas - scene)), 3)
-    step = average(quantile(np.abs(np.diff(lumas, axis=0))), 3)
+def _find_islands(errors: np.ndarray, contrast: float) -> np.ndarray:
+    unrest = average(quantile(np.abs(errors)), 3)
+    step = average(quantile(np.abs(np.diff(errors, axis=0))), 3)
     broad = grow(shrink(average(unrest, 3), _ISLAND_SIDE), _ISLAND_SIDE)
     # Surf and distant water are thin, but long.
     level = cv2.morphologyEx(unrest, cv2.MORPH_OPEN, np.ones((1, 2 * _ISLAND_SIDE + 1), np.uint8))

@@ -9,11 +9,12 @@ from mfcli.separation.rpca.empty_scene import gains
 _PROBES = 3000
 _REWEIGHTINGS = 3
 _PRIOR_WEIGHT = 10
+_THIRD_OF_SQUARES = 0.186  # a third of normal errors have a square under this share of the variance
 _GAIN_SPREAD, _OFFSET_SPREAD, _JITTER_SPREAD = 0.3, 10 / 255, 0.3
 
 
 class Subspace:
-    """Looks of the form gain x scene + a mixture of `modes`, of which `spreads` are the usual sizes.
+    """Looks of the form gain x scene + a mixture of `modes`, whose usual sizes are `spreads`.
 
     Three more terms take up an even change of level and a jitter of under a pixel. They serve
     the masks and are no part of L.
@@ -29,7 +30,7 @@ class Subspace:
         jitter = np.array([gradient(plane) for plane in scene]).swapaxes(0, 1).reshape(2, -1)
         self._terms = np.vstack([scene.ravel(), modes, offset.ravel(), jitter])
         self.basis = self._terms[: self.rank]
-        level = _OFFSET_SPREAD * max(abs(noise.white), 255)
+        level = _OFFSET_SPREAD * max(abs(noise.levels.white), 255)
         spreads = np.array([_GAIN_SPREAD, *spreads, level, _JITTER_SPREAD, _JITTER_SPREAD])
         self._prior = np.diag(_PRIOR_WEIGHT / spreads**2)
 
@@ -48,13 +49,13 @@ class Subspace:
         values = looks.reshape(len(looks), -1)[:, self._probes]
         usual, lumas = self.scene.take(self._probes), slice(self._luma_probes)
         target = (values - usual) * self._scale
-        terms, middle = len(self._terms), len(usual) // 2
+        terms, third = len(self._terms), len(usual) // 3
         changes = np.zeros((len(looks), terms), np.float32)
         changes[:, 0] = gains(values[:, lumas], usual[lumas]) - 1
         for _ in range(_REWEIGHTINGS):
             errors = (target - changes @ self._probed) ** 2
-            typical = np.partition(errors, middle, axis=1)[:, middle, None]
-            weights = (1 + errors / (4 * np.maximum(2.2 * typical, 1))) ** -1
+            typical = np.partition(errors, third, axis=1)[:, third, None] / _THIRD_OF_SQUARES
+            weights = (1 + errors / (4 * np.maximum(typical, 1))) ** -1
             weights *= weights
             normal = (weights @ self._products.T).reshape(-1, terms, terms) + self._prior
             right = ((weights * target) @ self._probed.T)[..., None]

@@ -1,0 +1,165 @@
+"""DATA [tables]: the F-measure of `mf separate`'s masks on the labelled clips in DATA/footage.
+
+Counts are summed over a clip's scored pixels and the clips' F-measures averaged, as on CDnet.
+  peers      every clip, beside OpenCV's MOG2, KNN and GSOC (the default)
+  variants   the clips enlarged, noisier, in grey, with less contrast, reversed, cut to 30 frames
+  evidence   with each kind of evidence switched off in turn
+  plate      the plate against a true empty scene in DATA/plates, beside the per-pixel median
+"""
+
+import argparse
+import subprocess
+import tempfile
+from contextlib import closing
+from pathlib import Path
+from unittest.mock import patch
+
+import cv2
+import numpy as np
+from imageio_ffmpeg import get_ffmpeg_exe
+from PIL import Image
+from timing import print_heading, print_row
+
+import mfcli
+from mfcli.media.clips import ClipOptions, open_clip
+from mfcli.separation.masks import blobs, comparison, evidence
+
+# ffmpeg filters for the clip and for its labels.
+VARIANTS = {
+    "twice the size": ("scale=2*iw:2*ih", "scale=2*iw:2*ih:flags=neighbor"),
+    "noise added": ("noise=alls=10:allf=t", "null"),
+    "grey": ("hue=s=0", "null"),
+    "35% contrast": ("eq=contrast=0.35:saturation=0.35", "null"),
+    "reversed": ("reverse", "reverse"),
+    "30 frames": ("trim=start_frame={first}:end_frame={last}",) * 2,
+}
+# GSOC is in OpenCV's contrib build only.
+PEERS = {
+    "MOG2": lambda: cv2.createBackgroundSubtractorMOG2(),
+    "KNN": lambda: cv2.createBackgroundSubtractorKNN(),
+    "GSOC": lambda: cv2.bgsegm.createBackgroundSubtractorGSOC(),
+}
+
+
+def grey_frames(path):
+    with closing(open_clip(path, ClipOptions(gray=True)).frames()) as frames:
+        yield from (frame.planes[0] for frame in frames)
+
+
+def colour_frames(path):
+    capture = cv2.VideoCapture(str(path))
+    while (frame := capture.read()[1]) is not None:
+        yield frame
+
+
+def f_measure(masks, truth):
+    hits = errors = 0
+    for mask, labels in zip(masks, grey_frames(truth), strict=True):
+        found, present = mask > 0, labels == 255
+        hits += np.count_nonzero(found & present)
+        errors += np.count_nonzero(~found & present) + np.count_nonzero(found & (labels == 0))
+    return 2 * hits / max(2 * hits + errors, 1)
+
+
+def our_score(clip, truth):
+    with tempfile.TemporaryDirectory() as folder:
+        mask = mfcli.separate(clip, folder, outputs="mask").outputs["mask"]
+        return f_measure(grey_frames(mask), truth)
+
+
+def peer_masks(subtractor, clip):
+    """Less shadows, with a 5x5 median and a 7x7 closing."""
+    for frame in colour_frames(clip):
+        mask = cv2.threshold(subtractor.apply(frame), 200, 255, cv2.THRESH_BINARY)[1]
+        yield cv2.morphologyEx(cv2.medianBlur(mask, 5), cv2.MORPH_CLOSE, np.ones((7, 7), np.uint8))
+
+
+def labelled(data):
+    for truth in sorted((data / "footage").glob("*.truth.mkv")):
+        yield truth.with_name(truth.name.replace(".truth.mkv", ".mp4")), truth
+
+
+def peers(data):
+    print_heading("Clip", "mf", *PEERS)
+    table = []
+    for clip, truth in labelled(data):
+        theirs = [f_measure(peer_masks(make(), clip), truth) for make in PEERS.values()]
+        table.append([our_score(clip, truth), *theirs])
+        print_row(clip.stem, *(f"{f:.2f}" for f in table[-1]))
+    print_row("**mean**", *(f"**{f:.3f}**" for f in np.mean(table, axis=0)))
+
+
+def altered(source, filters, destination):
+    labels = source.suffix == ".mkv"
+    codec = ["-c:v", "ffv1"] if labels else ["-c:v", "libx264", "-preset", "ultrafast", "-qp", "0"]
+    command = [get_ffmpeg_exe(), "-v", "error", "-y", "-i", source, "-vf", filters, *codec]
+    subprocess.run([*command, "-fps_mode", "passthrough", destination], check=True)
+    return destination
+
+
+def busy_stretch(truth):
+    """Thirty frames around the labelled frame with the median amount of foreground."""
+    areas = np.array([np.count_nonzero(labels == 255) for labels in grey_frames(truth)])
+    middle = np.argsort(areas)[-(np.count_nonzero(areas) + 1) // 2]
+    first = max(0, min(middle - 15, len(areas) - 30))
+    return {"first": first, "last": first + 30}
+
+
+def variants(data):
+    print_heading("The clips", "Mean F")
+    for name, filters in VARIANTS.items():
+        scores = []
+        for pair in labelled(data):
+            stretch = busy_stretch(pair[1]) if "{first}" in filters[0] else {}
+            with tempfile.TemporaryDirectory() as folder:
+                files = [
+                    altered(source, each.format(**stretch), Path(folder, source.name))
+                    for source, each in zip(pair, filters, strict=True)
+                ]
+                scores.append(our_score(*files))
+        print_row(name, f"{np.mean(scores):.3f}")
+
+
+def switches():
+    """A name, and a patch that takes that one thing out."""
+    for each in evidence.EVIDENCE:
+        rest = [other for other in evidence.EVIDENCE if other is not each]
+        yield each.measure.__name__, patch.object(evidence, "EVIDENCE", rest)
+    for test in blobs.TESTS:
+        yield test.__name__, patch.object(blobs, "TESTS", [t for t in blobs.TESTS if t is not test])
+    yield "forgive_light", patch.object(comparison, "forgive_light", np.zeros_like)
+    yield "sharpen", patch.object(comparison, "sharpen", lambda error, noise: noise.inverse[0])
+
+
+def without_evidence(data):
+    print_heading("Without", "Change in mean F", "Clip that loses most")
+    pairs = list(labelled(data))
+    whole = np.array([our_score(*pair) for pair in pairs])
+    for name, switch in switches():
+        with switch:
+            change = np.array([our_score(*pair) for pair in pairs]) - whole
+        worst = f"{pairs[change.argmin()][0].stem} {change.min():+.2f}"
+        print_row(name, f"{change.mean():+.3f}", worst)
+
+
+def plate(data):
+    print_heading("Plate of", "mf, dB", "Median, dB")
+    for file in sorted((data / "plates").glob("*.png")):
+        path = data / "footage" / f"{file.stem}.mp4"
+        truth, clip = np.asarray(Image.open(file).convert("RGB"), float), open_clip(path)
+        median = np.median([clip.format.to_pixels(frame.planes) for frame in clip.frames()], axis=0)
+        plates = mfcli.separate(path, outputs="plate").arrays["plate"], median
+        errors = [np.mean((each - truth) ** 2) for each in plates]
+        print_row(file.stem, *(f"{10 * np.log10(255**2 / error):.2f}" for error in errors))
+
+
+TABLES = {"peers": peers, "plate": plate, "variants": variants, "evidence": without_evidence}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("tables", nargs="*", default=["peers", "plate"], metavar="TABLE")
+    arguments = parser.parse_args()
+    for table in arguments.tables:
+        print()
+        TABLES[table](arguments.data)
