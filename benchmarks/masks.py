@@ -156,7 +156,9 @@ def plate(data):
 TABLES = {"peers": peers, "plate": plate, "variants": variants, "evidence": without_evidence}
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     parser.add_argument("data", type=Path)
     parser.add_argument("tables", nargs="*", default=["peers", "plate"], metavar="TABLE")
     arguments = parser.parse_args()

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
@@ -14,13 +14,12 @@ import numpy as np
 
 from mfcli.api.results import Result
 from mfcli.api.separation_files import Destinations, name_outputs, open_sinks
-from mfcli.api.sources import Source, check_counts, identify, load_array, load_picture
+from mfcli.api.sources import Source, check_counts, identify, load_array
 from mfcli.errors import InputError, OptionError
 from mfcli.linalg.pcp import Pursuit
 from mfcli.media.clips import Clip, ClipOptions, open_clip
 from mfcli.media.cutting import Cut, cut_clips
-from mfcli.media.picture import resize
-from mfcli.media.staging import Staging, staging
+from mfcli.media.staging import Series, Staging, staging
 from mfcli.progress import Progress, silent
 from mfcli.separation.choices import check_method
 from mfcli.separation.events import Event, EventFinder
@@ -57,6 +56,16 @@ class SeparateResult(Result):
     """These five describe the solution of `pcp`."""
     arrays: Mapping[str, np.ndarray] = field(default_factory=dict, repr=False)
     """The outputs by name, if they were not written to files. `factors` gives U, s, Vt and more."""
+
+
+@dataclass(frozen=True)
+class _Request:
+    settings: Settings
+    wanted: Collection[str]
+    paths: Mapping[str, Path]
+    """Where to write those of the wanted outputs that are single files."""
+    title: str
+    progress: Progress
 
 
 def separate(
@@ -110,16 +119,17 @@ def separate(
     with staging(overwrite=overwrite, inputs=inputs) as group, limited_threads():
         paths = {name: group.add(each) for name, each in wanted.items() if isinstance(each, Path)}
         title = source.name if isinstance(source, Path) else ""
+        request = _Request(settings, wanted, paths, title, progress)
         if clip is None:
             if region is not None or background is not None or options != ClipOptions():
                 raise OptionError("a 2-D matrix takes none of the options for clips")
-            result = _separate_table(load_array(source), settings, wanted, paths, title, progress)
+            result = _separate_table(load_array(source), request)
         else:
-            settings = _with_pictures(settings, clip, region, background)
-            events = EventFinder(min_gap, min_event, float(1 / clip.rate))
+            request = replace(request, settings=_with_pictures(settings, clip, region, background))
             if series := wanted.get("clips"):
                 group.expect(series)
-            result = _separate_clip(clip, settings, wanted, paths, events, title, progress)
+            events = EventFinder(min_gap, min_event, float(1 / clip.rate))
+            result = _separate_clip(clip, request, events)
             if series:
                 wanted["clips"] = _cut_events(clip, result.events or [], series, group)
     warnings = list(result.warnings)
@@ -134,76 +144,47 @@ def separate(
 def _with_pictures(
     settings: Settings, clip: Clip, region: Source | None, background: Source | None
 ) -> Settings:
-    if region is not None:
-        if isinstance(region, np.ndarray):
-            watched = _side_picture(region != 0, "--region", clip).pixels.any(axis=2)
-        else:
-            from mfcli.media.images import read_mask
+    if region is None and background is None:
+        return settings
+    from mfcli.separation.side_pictures import load_background, load_region
 
-            watched = _side_picture(region, "--region", clip, read_mask)
-        watched = resize(watched.astype(np.float32), clip.format.size) >= 0.5
-        if not watched.any():
-            raise InputError("--region has no white, so nothing would be watched")
-        settings = replace(settings, region=watched)
+    if region is not None:
+        settings = replace(settings, region=load_region(_located(region), clip.format))
     if background is not None:
-        settings = replace(settings, background=_side_picture(background, "--background", clip))
+        settings = replace(settings, background=load_background(_located(background), clip.format))
     return settings
 
 
-def _side_picture(source: Source, option: str, clip: Clip, read: Any = None) -> Any:
-    """An image that goes with the clip. It may have another size, but not another shape."""
-    source = source if isinstance(source, np.ndarray) else Path(source)
-    name = f"{option} {source}" if isinstance(source, Path) else option
-    try:
-        picture = read(source) if read else load_picture(source, False, None)
-    except InputError as error:
-        raise InputError(f"{name}: {error}") from error
-    height, width = (picture if read else picture.pixels).shape[:2]
-    format = clip.format
-    stretches = (1, float(format.pixel_aspect))
-    slack = 0.02 + 2 / min(width, height, *format.size)
-    if all(
-        abs(math.log(width / height * format.height / format.width / s)) > slack for s in stretches
-    ):
-        raise InputError(
-            f"{name} is {width}x{height}, which is not the shape of the clip's "
-            f"{format.width}x{format.height}"
-        )
-    return picture
+def _located(source: Source) -> Path | np.ndarray:
+    return source if isinstance(source, np.ndarray) else Path(source)
 
 
-def _separate_clip(
-    clip: Clip,
-    settings: Settings,
-    wanted: Mapping[str, Any],
-    paths: Mapping[str, Path],
-    events: EventFinder,
-    title: str,
-    progress: Progress,
-) -> SeparateResult:
+def _separate_clip(clip: Clip, request: _Request, events: EventFinder) -> SeparateResult:
+    settings, paths = request.settings, request.paths
     with ExitStack() as files:
-        sinks = open_sinks(wanted, paths, clip, files)
-        summary = Pipeline(clip, settings, list(sinks.values()), progress).run(events)
+        sinks = open_sinks(request.wanted, paths, clip, files)
+        summary = Pipeline(clip, settings, list(sinks.values()), request.progress).run(events)
     format, warnings = clip.format, [*clip.warnings, *summary.warnings]
     arrays: dict[str, np.ndarray] = {}
     for name, sink in sinks.items():
-        if isinstance(sink, memory.Plate):
-            plate = format.to_picture(sink.planes)
-            warnings += plate.warnings
-            if name in paths:
-                from mfcli.media.images import write_image
+        match sink:
+            case memory.Stack():
+                arrays[name] = sink.array()
+            case memory.FactorArrays():
+                arrays |= sink.arrays
+            case memory.Plate():
+                plate = format.to_picture(sink.planes)
+                warnings += plate.warnings
+                if name in paths:
+                    from mfcli.media.images import write_image
 
-                write_image(paths[name], plate)
-            else:
-                arrays[name] = memory.without_single_channel(plate.pixels)
-        elif isinstance(sink, memory.Stack):
-            arrays[name] = sink.array()
-        elif isinstance(sink, memory.FactorArrays):
-            arrays |= sink.arrays
-        elif isinstance(sink, memory.BusiestFrame) and sink.frame:
-            from mfcli.plots.separation import plot_frame
+                    write_image(paths[name], plate)
+                else:
+                    arrays[name] = memory.without_single_channel(plate.pixels)
+            case memory.BusiestFrame(frame=frame) if frame:
+                from mfcli.plots.separation import plot_frame
 
-            plot_frame(paths[name], sink.frame, format, summary.rank, title)
+                plot_frame(paths[name], frame, format, summary.rank, request.title)
     return SeparateResult(
         method=settings.method,
         rank=summary.rank,
@@ -221,37 +202,30 @@ def _separate_clip(
     )
 
 
-def _cut_events(clip: Clip, events: Sequence[Event], series: Any, group: Staging) -> list[Path]:
+def _cut_events(clip: Clip, events: Sequence[Event], series: Series, group: Staging) -> list[Path]:
     members = [series.member(number + 1) for number in range(len(events))]
     cut_clips(clip, [Cut(*each, group.add(to)) for each, to in zip(events, members, strict=True)])
     return members
 
 
-def _separate_table(
-    table: np.ndarray,
-    settings: Settings,
-    wanted: Mapping[str, Any],
-    paths: Mapping[str, Path],
-    title: str,
-    progress: Progress,
-) -> SeparateResult:
-    factors, pursuit = separate_table(table, settings, progress)
-    arrays: dict[str, np.ndarray] = {}
+def _separate_table(table: np.ndarray, request: _Request) -> SeparateResult:
+    factors, pursuit = separate_table(table, request.settings, request.progress)
+    paths, arrays = request.paths, {}
     if "factors" in paths:
         with ZipFile(paths["factors"], "w") as archive:
             header = factor_files.header("matrix", table.shape[:1])
             factor_files.write_arrays(archive, header | factors._asdict())
-    elif "factors" in wanted:
-        arrays |= factors._asdict()
+    elif "factors" in request.wanted:
+        arrays = factors._asdict()
     if "residual" in paths:
         np.save(paths["residual"], table - factors.product())
-    elif "residual" in wanted:
+    elif "residual" in request.wanted:
         arrays["residual"] = table - factors.product()
     if "plot" in paths:
         from mfcli.plots.separation import plot_table
 
-        plot_table(paths["plot"], table, factors, title)
-    method = "pcp" if pursuit else settings.method
+        plot_table(paths["plot"], table, factors, request.title)
+    method = "pcp" if pursuit else request.settings.method
     return SeparateResult(method=method, rank=factors.rank, arrays=arrays, **_describe(pursuit))
 
 

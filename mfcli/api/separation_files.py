@@ -1,7 +1,7 @@
 """Which outputs `separate` makes, under what names, and with which sinks."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -16,12 +16,12 @@ from mfcli.media.picture import Picture
 from mfcli.media.staging import Series
 from mfcli.separation.choices import DEFAULT_OUTPUTS, ENDINGS, TABLE_ENDINGS, parse_outputs
 from mfcli.separation.sinks import memory, tables, videos
-from mfcli.separation.sinks.base import FileSink, Needs, Sink
+from mfcli.separation.sinks.base import Needs, Sink
 from mfcli.separation.sinks.factors import FactorFile
 
 Destinations = Mapping[str, Path | Series]
 
-_FILE_SINKS: dict[str, type[FileSink]] = {
+_FILE_SINKS: dict[str, Callable[[Path, Clip, ExitStack], Sink]] = {
     "background": videos.BackgroundVideo,
     "foreground": videos.ForegroundVideo,
     "mask": videos.MaskVideo,

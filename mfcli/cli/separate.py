@@ -39,6 +39,9 @@ class SeparateJob(Job):
         except InputError:
             return False
 
+    def runs_alone(self) -> bool:
+        return self.options["method"] == "pcp"
+
     def takes_sequences(self, recursive: bool) -> bool:
         return self.options["sequence"] or not recursive
 
@@ -55,7 +58,7 @@ class SeparateJob(Job):
     ) -> "SeparateResult":
         from mfcli.api.separation import separate
 
-        options = self.options | {"plot": outputs.get("plot")}
+        options: dict[str, Any] = self.options | {"plot": outputs.get("plot")}
         del options["sequence"], options["outputs"]
         files = {name: path for name, path in outputs.items() if name != "plot"}
         return separate(source, files, overwrite=overwrite, progress=progress, **options)

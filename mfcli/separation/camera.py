@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from mfcli.separation.filters import moved, quantile
+from mfcli.separation.filters import level, moved, quantile
 from mfcli.separation.scales import Scales
 from mfcli.separation.windows import Window
 
@@ -40,7 +40,7 @@ def find_shake(looks: np.ndarray) -> Steadier | None:
         return None
     steadier = Steadier(quantile(lumas))
     shifts = np.array([steadier.shift(luma) for luma in lumas])
-    if np.percentile(np.hypot(*(shifts - np.median(shifts, axis=0)).T), 75) < _LEAST_SHAKE:
+    if level(np.hypot(*(shifts - quantile(shifts)).T), 0.75) < _LEAST_SHAKE:
         return None
     for _ in range(2):  # the median of shaken frames is blurred
         aligned = np.stack([moved(luma, -steadier.shift(luma)) for luma in lumas])

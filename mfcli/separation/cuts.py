@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from mfcli.media.frames import Planes
-from mfcli.separation.filters import average
+from mfcli.separation.filters import average, level, quantile
 
 _SIDE_FRAMES = 11  # a change has to outlast half of these, which a flash does not
 _SUDDEN = 3  # times the usual step
@@ -34,11 +34,11 @@ def first_cut(steps: Sequence[float], frame: Callable[[int], Planes]) -> int | N
         before = range(max(0, index - _SIDE_FRAMES), index)
         after = range(index, min(len(steps), index + _SIDE_FRAMES))
         around = [steps[i] for i in (*before, *after) if i not in (0, index)]
-        if steps[index] < _SUDDEN * np.median(around or [0]):
+        if steps[index] < _SUDDEN * level(around or [0]):
             continue
         old, new = (np.array([thumbnail(frame(i)) for i in side]) for side in (before, after))
         # The frames on both sides of the step must differ, and so must the scenes around them.
-        if _differ(old[-1], new[0]) and _differ(np.median(old, axis=0), np.median(new, axis=0)):
+        if _differ(old[-1], new[0]) and _differ(quantile(old), quantile(new)):
             return index
     return None
 

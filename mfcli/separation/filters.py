@@ -5,6 +5,7 @@ from statistics import NormalDist
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 
 
 @cache
@@ -71,9 +72,17 @@ def saturate(values: np.ndarray, half: float) -> np.ndarray:
 def quantile(stack: np.ndarray, share: float = 0.5) -> np.ndarray:
     """For each position, the value that `share` of the stack's layers lie below."""
     # Sorting rows is vectorised, and several times as fast as np.median down a column.
-    rows = cv2.transpose(stack.reshape(len(stack), -1))
+    rows = stack.reshape(len(stack), -1)
+    rows = cv2.transpose(rows) if rows.size else rows.T
     rows.sort(axis=1)
     return rows[:, int(len(stack) * share)].reshape(stack.shape[1:]).copy()
+
+
+def level(values: ArrayLike, share: float = 0.5) -> float:
+    """The value that `share` of all values lie below. np.percentile is slow to load and to run."""
+    flat = np.ravel(values)
+    index = int(flat.size * share)
+    return float(np.partition(flat, index)[index])
 
 
 def deviation(errors: np.ndarray, share: float) -> np.ndarray:

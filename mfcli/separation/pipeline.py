@@ -8,6 +8,7 @@ from itertools import islice
 from operator import or_
 from typing import Any, NamedTuple
 
+import cv2
 import numpy as np
 
 from mfcli.linalg.pcp import Pursuit
@@ -15,26 +16,22 @@ from mfcli.media.clips import Clip
 from mfcli.media.frames import Planes
 from mfcli.media.picture import resize
 from mfcli.progress import Progress
-from mfcli.separation import textbook
 from mfcli.separation.background import Background, Estimate
 from mfcli.separation.camera import is_panning
 from mfcli.separation.events import Event, EventFinder
 from mfcli.separation.masks.detection import detect, place_edges
-from mfcli.separation.rpca.background import RobustBackground
+from mfcli.separation.methods import fit_windows
 from mfcli.separation.scales import Scales
 from mfcli.separation.separated import Separated
 from mfcli.separation.settings import Settings
 from mfcli.separation.sinks.base import Needs, Sink
-from mfcli.separation.windows import WINDOW_FRAMES, Window, read_windows
+from mfcli.separation.textbook.pcp import PcpBackground
+from mfcli.separation.windows import Window
 from mfcli.threads import ordered_map
 
 _BATCH_FRAMES = 16
 _BATCH_PIXELS = 9_000_000
 _PER_FRAME = Needs.MASKS | Needs.FRAMES | Needs.COEFFICIENTS
-_PAN = (
-    "the camera pans or moves{when}, so the background does not stay in place and the results "
-    "are unreliable; use --start and --end to keep to a stretch where it is fixed"
-)
 
 
 @dataclass
@@ -49,12 +46,33 @@ class Summary:
     pursuit: Pursuit | None = None
     warnings: list[str] = field(default_factory=list)
 
+    def add(self, window: Window, background: Background, scales: Scales) -> None:
+        self.rank = max(self.rank, background.rank)
+        if self.frames and not window.continues:
+            self.cuts.append(round(window.times[0], 6))
+        self.frames += len(window.numbers)
+        if isinstance(background, PcpBackground):
+            self.pursuit = background.pursuit
+        if not self.warnings and is_panning(window, scales):
+            when = f" between {window.times[0]:.0f} and {window.times[-1]:.0f} s"
+            self.warnings.append(
+                f"the camera pans{'' if window.is_whole_clip else when}, so the background does "
+                "not stay in place and the results are unreliable; use --start and --end to keep "
+                "to a stretch where it is fixed"
+            )
+
 
 class _Batch(NamedTuple):
     numbers: range
     times: list[float]
     fine: list[Planes]
     full: list[Planes]
+
+
+class _Done(NamedTuple):
+    time: float
+    coverage: float
+    prepared: list[Any]
 
 
 class Pipeline:
@@ -69,120 +87,68 @@ class Pipeline:
             self._fine_region = resize(settings.region.astype("f4"), self._scales.fine.size) >= 0.5
 
     def run(self, events: EventFinder) -> Summary:
-        summary, background, coverage = Summary(), None, 0.0
-        with closing(self._windows()) as windows:
-            for window in windows:
-                background = self._fit(window, background)
-                for time, covered, prepared in self._frames(window, background):
-                    for sink, each in zip(self._sinks, prepared, strict=True):
-                        sink.take(each, time)
-                    events.add(time, covered > 0)
-                    coverage += covered
+        cv2.setNumThreads(1)  # threads take whole frames, and its own would be in their way
+        summary, coverage = Summary(), 0.0
+        at_full_size = Needs.BACKGROUND in self._needs
+        fits = fit_windows(self._clip, self._scales, self._settings, at_full_size, self._progress)
+        with closing(fits):
+            for window, background in fits:
+                if self._needs & _PER_FRAME:
+                    coverage += self._deliver(window, background, events)
                 for sink in self._sinks:
                     sink.end_window(window, background)
-                self._note(summary, window, background)
+                summary.add(window, background, self._scales)
         if Needs.MASKS in self._needs:
             summary.events, summary.foreground_fraction = events.finish(), coverage / summary.frames
         for sink in self._sinks:
             sink.finish(summary.events or [])
         return summary
 
-    def _windows(self) -> Any:
-        clip, method = self._clip, self._settings.method
-        if method != "pcp":
-            yield from read_windows(
-                clip, self._scales, self._progress, WINDOW_FRAMES, method == "rpca"
-            )
-            return
-        most = textbook.most_pcp_frames(clip.format)
-        frames = clip.estimated_frames or 0
-        if frames <= most:
-            length = -(-2 * most // 3)
-            with closing(
-                read_windows(clip, self._scales, self._progress, length, False)
-            ) as windows:
-                if (window := next(windows)).is_whole_clip:
-                    yield window
-                    return
-            frames = sum(1 for _ in clip.frames((2, 2)))
-        start = clip.options.start or 0
-        raise textbook.too_long_for_pcp(clip.format, frames, most, float(clip.rate), start)
-
-    def _fit(self, window: Window, previous: Any) -> Background:
-        scales, settings = self._scales, self._settings
-        if settings.method == "rpca":
-            return RobustBackground(
-                window, scales, settings, previous, Needs.BACKGROUND in self._needs
-            )
-        background = {
-            "svd": textbook.SvdBackground,
-            "nmf": textbook.NmfBackground,
-            "pcp": partial(textbook.PcpBackground, progress=self._progress),
-        }[settings.method](window, scales, settings)
-        background.study_samples()
-        return background
-
-    def _note(self, summary: Summary, window: Window, background: Background) -> None:
-        summary.rank = max(summary.rank, background.rank)
-        if summary.frames and not window.continues:
-            summary.cuts.append(round(window.times[0], 6))
-        summary.frames += len(window.numbers)
-        if isinstance(background, textbook.PcpBackground):
-            summary.pursuit = background.pursuit
-        if not summary.warnings and is_panning(window, self._scales):
-            when = f" between {window.times[0]:.0f} and {window.times[-1]:.0f} s"
-            summary.warnings.append(_PAN.format(when="" if window.is_whole_clip else when))
-
-    def _frames(
-        self, window: Window, background: Background
-    ) -> Iterator[tuple[float, float, list]]:
-        """For each frame: its time, the share that is foreground, and what each sink prepared."""
-        if not self._needs & _PER_FRAME:
-            return
+    def _deliver(self, window: Window, background: Background, events: EventFinder) -> float:
+        """Hand a window's frames to the sinks, and return the sum of their coverage."""
+        coverage, count = 0.0, window.numbers.start
         work = partial(self._separate, background)
-        done = window.numbers.start
-        with closing(ordered_map(work, self._batches(window, background))) as results:
-            for result in results:
-                yield from result
-                done += len(result)
-                self._progress("separating", done, self._clip.estimated_frames)
+        with closing(ordered_map(work, self._batches(window, background))) as batches:
+            for batch in batches:
+                for done in batch:
+                    for sink, prepared in zip(self._sinks, done.prepared, strict=True):
+                        sink.take(prepared, done.time)
+                    events.add(done.time, done.coverage > 0)
+                    coverage += done.coverage
+                count += len(batch)
+                self._progress("separating", count, self._clip.estimated_frames)
+        return coverage
 
     def _batches(self, window: Window, background: Background) -> Iterator[_Batch]:
-        full = self._scales.full
+        full, is_reduced = self._scales.full, self._scales.is_reduced
         size = min(_BATCH_FRAMES, max(1, _BATCH_PIXELS // (full.width * full.height)))
         needs_full = Needs.FRAMES in self._needs or background.needs_full_frames
-        originals = window.full("outputs") if needs_full and self._scales.is_reduced else iter(())
+        originals = window.full("outputs") if needs_full and is_reduced else iter(())
         for start in range(0, len(window.numbers), size):
             numbers = window.numbers[start : start + size]
             fine = [window.fine(number) for number in numbers]
-            frames = list(islice(originals, size)) if self._scales.is_reduced else fine
+            frames = list(islice(originals, size)) if is_reduced else fine
             yield _Batch(numbers, window.times[start : start + size], fine, frames)
 
-    def _separate(self, background: Background, batch: _Batch) -> list[tuple[float, float, list]]:
+    def _separate(self, background: Background, batch: _Batch) -> list[_Done]:
         looks = np.stack([self._scales.look(planes) for planes in batch.fine])
-        results = []
+        done = []
         for i, estimate in enumerate(background.estimate(batch.numbers, looks, batch.full)):
-            mask = None
-            if Needs.MASKS in self._needs:
-                mask = self._mask(looks[i], batch.fine[i], estimate, background)
+            mask = self._mask(looks[i], batch.fine[i], estimate, background)
+            coverage = 0 if mask is None else cv2.countNonZero(mask) / mask.size
+            planes = batch.full[i] if batch.full else ()
             frame = Separated(
-                batch.numbers[i],
-                batch.times[i],
-                batch.full[i] if batch.full else (),
-                estimate,
-                mask,
-                background,
-                self._scales,
-                self._settings.region,
+                *(batch.numbers[i], batch.times[i], planes, estimate, coverage),
+                *(mask, background, self._scales, self._settings.region),
             )
-            results.append((frame.time, frame.coverage, [s.prepare(frame) for s in self._sinks]))
-        return results
+            done.append(_Done(frame.time, coverage, [s.prepare(frame) for s in self._sinks]))
+        return done
 
     def _mask(
         self, look: np.ndarray, fine: Planes, estimate: Estimate, background: Background
     ) -> np.ndarray | None:
-        found = detect(look, estimate.expected, estimate.noise)
-        if found is None:
+        found = Needs.MASKS in self._needs and detect(look, estimate.expected, estimate.noise)
+        if not found:
             return None
         luma = self._scales.luma(fine)
         luma -= background.fine_detail(estimate)

@@ -14,7 +14,7 @@ import numpy as np
 from mfcli.media.frames import FrameFormat, Planes
 from mfcli.media.picture import cast, resize
 
-_MOST_FINE_PIXELS, _LEAST_FINE_PIXELS = 130_000, 60_000
+_MOST_FINE_PIXELS, _LEAST_FINE_PIXELS = 120_000, 60_000
 _COARSE_PIXELS = 20_000
 # Deep data gets finer levels, since the few absolute constants count steps of 8-bit rounding.
 _DEEP_WHITE = 255.0 * 64

@@ -1,5 +1,7 @@
 """One frame, taken apart. Each part at full size is worked out when a sink first asks for it."""
 
+from dataclasses import dataclass
+
 import cv2
 import numpy as np
 
@@ -8,26 +10,21 @@ from mfcli.separation.background import Background, Estimate
 from mfcli.separation.scales import Scales
 
 
+@dataclass
 class Separated:
-    def __init__(
-        self,
-        number: int,
-        time: float,
-        planes: Planes,
-        estimate: Estimate,
-        fine_mask: np.ndarray | None,
-        background: Background,
-        scales: Scales,
-        region: np.ndarray | None,
-    ) -> None:
-        self.number, self.time, self.estimate = number, time, estimate
-        self.planes = planes
-        """The frame at full size. It is empty unless some sink `needs` it."""
-        self.coverage = 0 if fine_mask is None else cv2.countNonZero(fine_mask) / fine_mask.size
-        self._fine_mask, self._background, self._scales = fine_mask, background, scales
-        self._region = region
-        self._mask: np.ndarray | None = None
-        self._low_rank: Planes = ()
+    number: int
+    time: float
+    planes: Planes
+    """The frame at full size. It may be empty, unless some sink `needs` it."""
+    estimate: Estimate
+    coverage: float
+    """The share of the frame that is foreground."""
+    _fine_mask: np.ndarray | None
+    _background: Background
+    _scales: Scales
+    _region: np.ndarray | None
+    _mask: np.ndarray | None = None
+    _low_rank: Planes = ()
 
     def mask(self) -> np.ndarray:
         """(H, W), 0 or 255."""

@@ -9,7 +9,8 @@ from mfcli.linalg.nmf import nmf
 from mfcli.linalg.randomized_svd import randomized_svd
 from mfcli.progress import Progress
 from mfcli.separation.settings import Settings
-from mfcli.separation.textbook import DEFAULT_RANK, check_fits, non_negative_factors
+from mfcli.separation.textbook.matrix import DEFAULT_RANK, check_fits
+from mfcli.separation.textbook.nmf import non_negative_factors
 
 
 def separate_table(

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from mfcli import InputError, LimitError, separate
-from mfcli.separation import textbook
+from mfcli.separation.textbook import pcp
 from tests.separation.scenes import crossing, f_measure, filmed, in_colour, place, still, texture
 
 
@@ -76,7 +76,7 @@ def test_a_matrix_with_gaps_is_sent_to_fill():
 
 
 def test_a_clip_too_large_for_pcp_is_refused_with_options_that_fit(lamps, monkeypatch):
-    monkeypatch.setattr(textbook, "available_memory", lambda: 5_000_000)
+    monkeypatch.setattr(pcp, "available_memory", lambda: 5_000_000)
     with pytest.raises(LimitError, match=r"use --width \d+ or --end [\d.]+") as refusal:
         separate(lamps[0], method="pcp")
     words = str(refusal.value).split()

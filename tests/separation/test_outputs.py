@@ -111,7 +111,9 @@ def test_a_bright_dot_in_a_noisy_night_sky_makes_one_event(tmp_path):
 
 def test_noise_and_keyframe_flicker_make_no_event(tmp_path):
     frames = in_colour(filmed(still(1200), noise=4))
-    clip = encode(tmp_path / "a.mp4", f"-c:v libx264 -preset veryfast -crf 32 -g 50 {yuv()}", frames)
+    clip = encode(
+        tmp_path / "a.mp4", f"-c:v libx264 -preset veryfast -crf 32 -g 50 {yuv()}", frames
+    )
     assert separate(clip, outputs="events").events == []
 
 

@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 
 from mfcli import separate
-from mfcli.separation import pipeline
+from mfcli.separation import methods
 from tests.separation.scenes import crossing, f_measure, filmed, place, still, texture
 
 
 @pytest.fixture
 def short_windows(monkeypatch):
-    monkeypatch.setattr(pipeline, "WINDOW_FRAMES", 100)
+    monkeypatch.setattr(methods, "WINDOW_FRAMES", 100)
 
 
 def test_dusk_is_followed_without_a_seam_and_the_factors_hold_every_window(short_windows):
@@ -23,7 +23,9 @@ def test_dusk_is_followed_without_a_seam_and_the_factors_hold_every_window(short
     assert result.cuts == []
     assert np.abs(np.diff(arrays["background"].astype(int), axis=0)).max() <= 3
     assert np.concatenate([arrays[f"frames_{i}"] for i in range(4)]).tolist() == list(range(420))
-    low_rank = np.hstack([arrays[f"U_{i}"] * arrays[f"s_{i}"] @ arrays[f"Vt_{i}"] for i in range(4)])
+    low_rank = np.hstack(
+        [arrays[f"U_{i}"] * arrays[f"s_{i}"] @ arrays[f"Vt_{i}"] for i in range(4)]
+    )
     assert np.abs(low_rank.T.reshape(frames.shape) - arrays["background"]).max() < 0.51
 
 

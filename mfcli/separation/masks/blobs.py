@@ -10,7 +10,8 @@ SEED_Z = 6
 _SEED_NOVELTY = 4
 _SEED_SHARE = 0.1
 _LEAST_SEED_WEIGHT = 18
-_LEAST_SHARPNESS = 0.15
+_LEAST_SHARPNESS = 0.17
+_RIM_SIDE = 5
 _LEAST_OUTLINE = 0.6
 
 
@@ -21,18 +22,19 @@ class Blobs:
         self.count, labels = cv2.connectedComponents(mask)
         self._shape = mask.shape
         self.inside = np.flatnonzero(mask.view(bool))
-        self.rim = np.flatnonzero(mask > shrink(mask))
-        self._inside_labels = labels.ravel()[self.inside]
-        self._rim_labels = labels.ravel()[self.rim]
-        self.area = np.bincount(self._inside_labels, minlength=self.count)
+        on_rim = shrink(mask).take(self.inside) == 0
+        self.rim = self.inside[on_rim]
+        self._inside_labels = labels.take(self.inside).astype(np.intp)
+        self._rim_labels = self._inside_labels[on_rim]
+        self.area = np.bincount(self._inside_labels, minlength=self.count).clip(1)
+        self._length = np.bincount(self._rim_labels, minlength=self.count).clip(1)
 
     def mean_inside(self, values: np.ndarray) -> np.ndarray:
         """The means of values that are given for the pixels `inside`."""
-        return np.bincount(self._inside_labels, values, self.count) / np.maximum(self.area, 1)
+        return np.bincount(self._inside_labels, values, self.count) / self.area
 
     def mean_on_rim(self, values: np.ndarray) -> np.ndarray:
-        lengths = np.bincount(self._rim_labels, minlength=self.count)
-        return np.bincount(self._rim_labels, values, self.count) / np.maximum(lengths, 1)
+        return np.bincount(self._rim_labels, values, self.count) / self._length
 
     def mask(self, chosen: np.ndarray) -> np.ndarray:
         mask = np.zeros(self._shape, np.uint8)
@@ -51,7 +53,9 @@ def has_seeds(blobs: Blobs, c: Comparison) -> np.ndarray:
 def has_outline(blobs: Blobs, c: Comparison) -> np.ndarray:
     """It ends in new edges, unlike a patch of light, which fades out or ends at old ones."""
     change = blobs.mean_inside(np.abs(c.pixels.error.take(blobs.inside)))
-    return blobs.mean_on_rim(grow(c.new_edges).take(blobs.rim)) > _LEAST_SHARPNESS * change
+    return (
+        blobs.mean_on_rim(grow(c.new_edges, _RIM_SIDE).take(blobs.rim)) > _LEAST_SHARPNESS * change
+    )
 
 
 def is_no_ghost(blobs: Blobs, c: Comparison) -> np.ndarray:

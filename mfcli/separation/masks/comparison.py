@@ -14,8 +14,9 @@ from mfcli.separation.filters import (
 from mfcli.separation.masks.noise import BROAD_SIDE, Noise
 
 _LIGHT_CHANGE = 0.12
+_MOST_LIGHT = 4
 _LIGHT_SIDE = 15
-_EDGE_GAIN = 1.5  # light may make an edge this much stronger or weaker
+_EDGE_GAIN = 1.9  # light may make an edge this much stronger or weaker
 _NEARBY = 5
 _MOST_SHARPENING = 1.8
 
@@ -42,7 +43,9 @@ class Difference:
         self.luma = look[0]
         self.sigma, self.contrast = noise.sigma[0], noise.contrast
         self.expected = np.minimum(expected[0], noise.levels.white)
-        brightness = np.maximum(self.expected - noise.levels.black, 0) + 0.1 * noise.contrast
+        # Bounded, since however bright the scene, a change as large as an object's is not slight.
+        light = (self.expected - noise.levels.black).clip(0, _MOST_LIGHT * noise.contrast)
+        brightness = light + 0.1 * noise.contrast
         self.ratio = (self.luma - self.expected) / brightness
         self.ratio -= forgive_light(self.ratio)
         self.error = self.ratio * brightness

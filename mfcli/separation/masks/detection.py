@@ -15,6 +15,7 @@ from mfcli.threads import parallel_map
 _FITTING_BIAS = 1.1  # in a fit, a missed object does more harm than a false one
 _EDGE_LEVEL = 0.3  # of the peak change nearby
 _EDGE_WEIGHT = 6
+_OUT_OF_REACH = 1.8
 _MOST_VOTES = 1.5  # so that even a sure pixel of the coarse grid can be split
 _CLOSING = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (7, 7))
 _SMALL_CLOSING = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (3, 3))
@@ -64,12 +65,14 @@ def place_edges(found: Detection, luma: np.ndarray, black: float) -> np.ndarray:
 
     The more votes a pixel has, the smaller the share of the nearby peak that it must reach.
     """
-    c, size = found.comparison, luma.shape[::-1]
-    votes = np.where(grow(found.objects), np.minimum(found.votes, _MOST_VOTES), np.float32(-9))
-    peak = grow(c.pixels.size, 5) + 2 * c.pixels.sigma
-    change = cv2.GaussianBlur(luma - cv2.resize(c.lit + black, size), (3, 3), 0)
-    change = cv2.magnitude(change, cv2.resize(c.pixels.hue * c.pixels.sigma, size))
-    share = np.minimum(change / cv2.resize(peak, size), 2 * _EDGE_LEVEL)
-    mask = cv2.compare(share, cv2.resize(_EDGE_LEVEL - votes / _EDGE_WEIGHT, size), cv2.CMP_GT)
+    d, size, votes = found.comparison.pixels, luma.shape[::-1], found.votes
+    share = _EDGE_LEVEL - np.minimum(votes, _MOST_VOTES) / _EDGE_WEIGHT
+    share[(share > 2 * _EDGE_LEVEL) | (grow(found.objects) == 0)] = _OUT_OF_REACH
+    needed = share * (grow(d.size, 5) + 2 * d.sigma)
+    # What is left for luma to reach, once chroma has done its part.
+    left = needed**2 - (d.hue * d.sigma) ** 2
+    needed = np.copysign(np.sqrt(np.abs(left)), left)
+    change = cv2.GaussianBlur(luma - cv2.resize(found.comparison.lit + black, size), (3, 3), 0)
+    mask = cv2.compare(np.abs(change, out=change), cv2.resize(needed, size), cv2.CMP_GT)
     is_finer = size[0] > 1.2 * votes.shape[1]
     return cv2.morphologyEx(mask, cv2.MORPH_CLOSE, _CLOSING if is_finer else _SMALL_CLOSING)

@@ -43,7 +43,8 @@ def brightness(c: Comparison) -> np.ndarray:
 
 def speck(c: Comparison) -> np.ndarray:
     """The pixel stands far out all alone. Something so small has no shape or texture to show."""
-    return saturate(np.maximum(c.pixels.z - 4 * average(c.pixels.z, 5), 0), 10)
+    excess = np.maximum(c.pixels.z - 3, 0)
+    return saturate(np.maximum(excess - 8 * average(excess, 9), 0), 5)
 
 
 def new_texture(c: Comparison) -> np.ndarray:
@@ -99,7 +100,7 @@ EVIDENCE = [
     Evidence(strength, 2, 0.45),
     Evidence(darkness, 4, 0.2),
     Evidence(brightness, 0.8, 0.1),
-    Evidence(speck, 3, 0),
+    Evidence(speck, 4, 0),
     Evidence(new_texture, 3, 0.5),
     Evidence(own_texture, 3, 0.55),
     Evidence(standing, 3, 0),

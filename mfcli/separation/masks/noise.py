@@ -3,30 +3,31 @@
 import math
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
-from mfcli.separation.filters import average, deviation, moved, smooth, steepness
+from mfcli.separation.filters import average, deviation, level, moved, smooth, steepness
 
 BROAD_SIDE = 5
-_FLOOR = 0.03  # of the contrast; below it are reflections, soft shadows and codec artefacts
+_FLOOR = 0.033  # of the contrast; below it are reflections, soft shadows and codec artefacts
 _CHROMA_FLOOR = 0.5
 _LEAST_CHROMA_FLOOR = 0.7  # levels; codecs round chroma coarsely
 _VEIL = 0.8  # of the darkest value is taken for haze, which no shadow darkens
-_FLICKER = 1.4
+_FLICKER = 1.15
 _LEAST_CONTRAST = 4
 _CLEAR_SHARE = 0.2  # even a crowded place is empty in this share of the frames
 _NEIGHBOURS_WORTH = 4  # samples
 
 
 class Levels(NamedTuple):
-    """The darkest luma that a scene shows, which in haze is far from 0, and the brightest possible."""
+    """The luma of no light at all, which in haze is far from 0, and the brightest possible."""
 
     black: float
     white: float
 
     @classmethod
     def of(cls, looks: np.ndarray, white: float) -> "Levels":
-        return cls(_VEIL * float(np.percentile(looks[::2, 0, ::3, ::3], 0.1)), white)
+        return cls(_VEIL * level(looks[::2, 0, ::3, ::3], 0.001), white)
 
 
 class Noise(NamedTuple):
@@ -50,7 +51,9 @@ class Noise(NamedTuple):
         return cls(sigma, 1 / sigma, contrast, levels)
 
     def scaled(self, factor: float) -> "Noise":
-        return Noise(self.sigma * factor, self.inverse / factor, self.contrast * factor, self.levels)
+        return Noise(
+            self.sigma * factor, self.inverse / factor, self.contrast * factor, self.levels
+        )
 
     def moved(self, shift: np.ndarray) -> "Noise":
         """The noise in a shifted frame. Of what was never in view, nothing is known."""
@@ -71,8 +74,11 @@ def measured_variance(errors: np.ndarray, objects: np.ndarray, rank: int) -> np.
     """The mean square of `errors` outside `objects`, helped by neighbours where few are left."""
     clear = (~objects).astype(np.float32)
     counts = clear.sum(axis=0)
-    broad = np.stack([average(luma, BROAD_SIDE) for luma in errors[:, 0] * clear])[:, None]
-    sums = np.concatenate([np.einsum("nchw,nchw,nhw->chw", e, e, clear) for e in (errors, broad)])
+    sums = np.zeros((errors.shape[1] + 1, *counts.shape), np.float32)
+    for error, weight in zip(errors, clear, strict=True):
+        error = error * weight
+        for plane, total in zip((*error, average(error[0], BROAD_SIDE)), sums, strict=True):
+            cv2.accumulateSquare(plane, total)
     sums *= len(errors) / max(len(errors) - rank, 1)
     overall = sums.sum(axis=(1, 2), keepdims=True) / max(counts.sum(), 1)
     nearby = (np.stack([average(s, 9) for s in sums]) + 0.01 * overall) / (
@@ -92,9 +98,9 @@ def first_contrast(errors: np.ndarray, variance: np.ndarray, scene: np.ndarray) 
 def measured_contrast(errors: np.ndarray, objects: np.ndarray, scene: np.ndarray) -> float:
     """The contrast, from the luma errors in and around the objects that were found."""
     sizes = np.abs(errors[:, 0][objects])
-    return _at_least(0.7 * np.percentile(sizes, 90) if sizes.size else 0, scene)
+    return _at_least(0.7 * level(sizes, 0.9) if sizes.size else 0, scene)
 
 
 def _at_least(contrast: float, scene: np.ndarray) -> float:
     """Where nothing happens, the scene's own edges say what a real change would be like."""
-    return float(max(contrast, np.percentile(steepness(scene[0]), 99), _LEAST_CONTRAST))
+    return max(contrast, level(steepness(scene[0]), 0.99), _LEAST_CONTRAST)

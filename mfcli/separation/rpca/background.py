@@ -11,7 +11,7 @@ from mfcli.separation.camera import find_shake
 from mfcli.separation.filters import moved
 from mfcli.separation.masks.noise import Levels
 from mfcli.separation.rpca.fitting import Observations, fit_subspace
-from mfcli.separation.rpca.plate import best_views, mean_view
+from mfcli.separation.rpca.plate import View, best_views, mean_view
 from mfcli.separation.scales import Scales
 from mfcli.separation.settings import Settings
 from mfcli.separation.windows import Window
@@ -25,6 +25,9 @@ class RobustBackground(Background):
     After a window of the same scene, one more term fades out the difference between the two.
     """
 
+    _ending: np.ndarray
+    _plate: Planes
+
     def __init__(
         self,
         window: Window,
@@ -35,49 +38,58 @@ class RobustBackground(Background):
     ) -> None:
         self._scales, self._first = scales, window.numbers.start
         previous = previous if window.continues else None
-        known = settings.background
-        known_planes = None if known is None else scales.full.from_picture(known)
+        known = scales.full.from_picture(settings.background) if settings.background else None
         looks = np.stack([scales.look(sample.planes) for sample in window.samples])
-        beside = np.stack([scales.look(sample.neighbour) for sample in window.samples[::2]])
         self._steadier = find_shake(looks)
         looks, shifts = self._steadied(looks)
-        given = Observations(
+        self._subspace, outliers = fit_subspace(self._observe(window, looks, known), settings)
+        self._noise = self._subspace.noise.scaled(1 / settings.sensitivity)
+
+        coefficients, basis = self._subspace.fit(looks)[0], self._subspace.basis
+        self._ending = coefficients[-1] @ basis
+        if previous:  # its last frame is among our samples
+            before = coefficients[-len(window.own_samples) - 1] @ basis
+            basis = np.vstack([basis, previous._ending - before])
+        self._basis, self.rank = basis, len(basis)
+        lumas = basis[:, : looks[0, 0].size]
+        self._gains = lumas @ lumas[0] / (lumas[0] @ lumas[0] or 1)
+
+        gains = coefficients @ self._gains[: self._subspace.rank]
+        views = list(map(View, best_views(outliers), gains, shifts))
+        self._find_detail(
+            window, views, known or (previous._plate if previous else None), at_full_size
+        )
+
+    def _observe(self, window: Window, looks: np.ndarray, known: Planes | None) -> Observations:
+        scales = self._scales
+        beside = np.stack([scales.look(sample.neighbour) for sample in window.samples[::2]])
+        return Observations(
             looks,
             flicker=self._steadied(beside)[0] - looks[::2],
             is_every_frame=len(looks) == len(window.numbers),
-            known_scene=None if known_planes is None else scales.look(known_planes),
+            known_scene=scales.look(known) if known else None,
             levels=Levels.of(looks, scales.white),
         )
-        self._subspace, outliers = fit_subspace(given, settings)
-        self._noise = self._subspace.noise.scaled(1 / settings.sensitivity)
-        coefficients = self._subspace.fit(looks)[0]
 
-        basis, scene = self._subspace.basis, self._subspace.scene
-        if previous:
-            basis = np.vstack([basis, previous._ending - self._ending_before(window, coefficients)])
-        self._basis, self.rank = basis, len(basis)
-        lumas = basis[:, : scene[0].size]
-        self._gains = lumas @ lumas[0] / (lumas[0] @ lumas[0] or 1)
-        self._ending = coefficients[-1] @ self._subspace.basis
-
-        gains = coefficients @ self._gains[: self._subspace.rank]
-        views = list(zip(best_views(outliers), gains, shifts, strict=True))
-        fallback = known_planes or (previous._plate if previous else None)
+    def _find_detail(
+        self, window: Window, views: list[View], fallback: Planes | None, at_full_size: bool
+    ) -> None:
+        scales = self._scales
         self._plate = self._mean((s.planes for s in window.samples), views, fallback, scales.fine)
         self._detail = scales.detail(self._plate, scales.fine)
         self._fine_detail = scales.luma(self._detail)
         if scales.is_reduced and at_full_size:
             own = window.own_samples
-            frames, views = window.full("plate", own), views[-len(own) :]
-            self._plate = self._mean(frames, views, fallback, scales.full)
+            frames = window.full("plate", own)
+            self._plate = self._mean(frames, views[-len(own) :], fallback, scales.full)
             self._detail = scales.detail(self._plate, scales.full)
 
-    def _ending_before(self, window: Window, coefficients: np.ndarray) -> np.ndarray:
-        """This model's coarse L for the last frame of the window before."""
-        return coefficients[-len(window.own_samples) - 1] @ self._subspace.basis
-
     def _mean(
-        self, frames: Iterable[Planes], views: list, fallback: Planes | None, format: FrameFormat
+        self,
+        frames: Iterable[Planes],
+        views: list[View],
+        fallback: Planes | None,
+        format: FrameFormat,
     ) -> Planes:
         """The plate. Where no sample shows it, it is the model's scene with any known detail."""
         unseen = self._scales.enlarged(self._subspace.scene, format)
@@ -85,8 +97,7 @@ class RobustBackground(Background):
             sizes = (shape[::-1] for shape in format.plane_shapes)
             known = tuple(map(cv2.resize, (p.astype(np.float32) for p in fallback), sizes))
             unseen = tuple(map(np.add, unseen, self._scales.detail(known, format)))
-        samples = ((planes, *view) for planes, view in zip(frames, views, strict=True))
-        return mean_view(samples, unseen, self._scales, format)
+        return mean_view(frames, views, unseen, self._scales, format)
 
     def _steadied(self, looks: np.ndarray) -> tuple[np.ndarray, Sequence[np.ndarray | None]]:
         if self._steadier is None:

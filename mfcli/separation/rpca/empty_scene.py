@@ -1,9 +1,13 @@
 """A first picture of the empty scene, from samples that may all have someone in them."""
 
+from itertools import pairwise
+
+import cv2
 import numpy as np
 
-from mfcli.separation.filters import above, average, close, grow, quantile, shrink, steepness
+from mfcli.separation.filters import above, average, close, grow, level, quantile, shrink, steepness
 from mfcli.separation.masks.blobs import Blobs
+from mfcli.threads import parallel_map
 
 _PERIODS = 8
 _LEAST_AREA = 8
@@ -35,11 +39,16 @@ def stillest_median(looks: np.ndarray) -> np.ndarray:
     """The median of each region's stillest quarter of samples: those who stay still fidget."""
     if len(looks) <= 8:
         return quantile(looks)
-    steps = np.stack([average(step, 9) for step in np.abs(np.diff(looks[:, 0], axis=0))])
+    height, width = looks.shape[2:]
+    steps = np.stack([average(cv2.absdiff(*pair), 9)[::2, ::2] for pair in pairwise(looks[:, 0])])
     unrest = np.concatenate([steps[:1], (steps[1:] + steps[:-1]) / 2, steps[-1:]])
-    order = np.ascontiguousarray(unrest.reshape(len(looks), -1).T).argsort(axis=1)
-    stillest = order[:, : max(3, len(looks) // 4)].T.reshape(-1, 1, *looks.shape[2:])
-    return quantile(np.take_along_axis(looks, stillest, axis=0))
+    stillest = np.argsort(np.moveaxis(unrest, 0, 2).copy())[..., : max(3, len(looks) // 4)]
+    stillest = stillest.repeat(2, axis=0).repeat(2, axis=1)[:height, :width]
+    places = stillest * looks[0].size + np.arange(height * width).reshape(height, width, 1)
+    planes = [
+        looks.ravel()[start:].take(places) for start in range(0, looks[0].size, height * width)
+    ]
+    return np.sort(planes)[..., stillest.shape[2] // 2]
 
 
 def remove_resting(
@@ -47,11 +56,11 @@ def remove_resting(
 ) -> np.ndarray:
     """Let the scene as it was at other times take the place of what only rests in this one."""
     length = max(3, len(looks) // _PERIODS)
-    starts = np.unique(np.linspace(0, max(0, len(looks) - length), _PERIODS).astype(int))
+    starts = sorted({i * max(0, len(looks) - length) // (_PERIODS - 1) for i in range(_PERIODS)})
     periods = [looks[::2], *(looks[start : start + length : 2] for start in starts), looks[:3]]
-    floor = 0.04 * contrast * np.float32([1, 0.5, 0.5])[: len(scene), None, None]
-    tolerance = np.minimum(variance, np.percentile(variance[0], 75)) + floor**2
-    for rival in map(quantile, periods):
+    floor = 0.04 * contrast * np.array([1, 0.5, 0.5], np.float32)[: len(scene), None, None]
+    tolerance = np.minimum(variance, level(variance[0], 0.75)) + floor**2
+    for rival in parallel_map(quantile, periods):
         disputed = close(above(((scene - rival) ** 2 / tolerance).sum(axis=0), 9))
         if disputed.any():
             scene = np.where(grow(_won_by(rival, scene, disputed, looks)), rival, scene)

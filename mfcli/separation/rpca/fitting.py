@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mfcli.separation.filters import level
 from mfcli.separation.masks import noise as noises
 from mfcli.separation.masks.detection import find_outliers
 from mfcli.separation.masks.noise import Levels, Noise
@@ -12,10 +13,11 @@ from mfcli.separation.rpca.slow_objects import Hidden
 from mfcli.separation.rpca.subspace import Subspace
 from mfcli.separation.settings import Settings
 
-_ROUNDS = 3
+# The early rounds only prepare the last, so each makes do with half of the samples.
+_ROUNDS = (slice(0, None, 2), slice(1, None, 2), slice(None))
 _MOST_MODES = 8
 _SAMPLES_PER_MODE = 10
-_LEAST_SAMPLES_IN_MODE = 3
+_LEAST_SAMPLES_IN_MODE = 2
 
 
 class Observations(NamedTuple):
@@ -31,9 +33,10 @@ class Observations(NamedTuple):
 
 def fit_subspace(given: Observations, settings: Settings) -> tuple[Subspace, np.ndarray]:
     """The subspace, and an (n, h, w) mask of where each sample does not show the background."""
-    looks, rank, seed = given.looks, settings.rank, settings.seed
+    rank, seed = settings.rank, settings.seed
     subspace, hidden = _start(given, seed)
-    for _ in range(_ROUNDS):
+    for share in _ROUNDS:
+        looks = given.looks[share if len(given.looks) > 50 else slice(None)]
         expected = subspace.fit(looks)[1]
         outliers, solid = find_outliers(looks, expected, subspace.noise, settings.sensitivity)
         errors = looks - expected
@@ -95,7 +98,7 @@ def _factorize(looks: np.ndarray, rank: int | None) -> tuple[np.ndarray, np.ndar
     usable = s > 1e-3 * s[0]
     if rank is None:
         # Rounding to whole levels alone would give the second of these.
-        usable &= s > max(2 * np.median(s), 0.1 * X.shape[1] ** 0.5)
+        usable &= s > max(2 * level(s), 0.1 * X.shape[1] ** 0.5)
         # A mode that only a few samples have is a gust or a missed object, and will not recur.
         usable &= (V**4).sum(axis=0) < 1 / _LEAST_SAMPLES_IN_MODE
         rank = 1 + min(_MOST_MODES, len(X) // _SAMPLES_PER_MODE)

@@ -1,6 +1,7 @@
 """The empty scene at any size: each pixel's mean over the samples that show it best."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -13,6 +14,14 @@ _CLEARANCE = 15  # coarse pixels; soft shadows and reflections lie around an obj
 _ENOUGH = 4
 
 
+class View(NamedTuple):
+    """Where a sample shows the scene, on the coarse grid; under what light; and how displaced."""
+
+    clear: np.ndarray
+    gain: float
+    shift: np.ndarray | None
+
+
 def best_views(outliers: np.ndarray) -> np.ndarray:
     """For each pixel, the samples with nothing near it, or failing that nothing on it."""
     far = np.stack([grow(each.view(np.uint8), _CLEARANCE) == 0 for each in outliers])
@@ -20,15 +29,16 @@ def best_views(outliers: np.ndarray) -> np.ndarray:
 
 
 def mean_view(
-    samples: Iterable[tuple[Planes, np.ndarray, float, np.ndarray | None]],
+    frames: Iterable[Planes],
+    views: Iterable[View],
     fallback: Planes,
     scales: Scales,
     format: FrameFormat,
 ) -> Planes:
-    """Average (planes, view, gain, shift) samples at a gain of 1. Unseen pixels get `fallback`."""
+    """The mean of what the frames show, at a gain of 1. Pixels that none shows get `fallback`."""
     sums = [np.zeros(shape, np.float32) for shape in format.plane_shapes]
     counts, light = np.zeros((2, *scales.coarse_size[::-1]), np.float32)
-    for planes, view, gain, shift in samples:
+    for planes, (view, gain, shift) in zip(frames, views, strict=True):
         counts += view
         light += view * np.float32(gain)
         for plane, total in zip(planes, sums, strict=True):

@@ -41,7 +41,9 @@ def uncover(
     guess = np.stack([cv2.inpaint(p * 100, islands, 2, cv2.INPAINT_NS) / 100 for p in scene])
     known = 1 - islands.astype(np.float32)
     texture = [(plane - weighted_average(plane, known, 7, 1e-3)) ** 2 for plane in guess]
-    doubt = _DOUBT * np.stack([weighted_average(each, known, 15, 1e-3) for each in (*texture, texture[0])])
+    doubt = _DOUBT * np.stack(
+        [weighted_average(each, known, 15, 1e-3) for each in (*texture, texture[0])]
+    )
     where = islands.view(bool)
     return np.where(where, guess, scene), Hidden(where, doubt * where)
 

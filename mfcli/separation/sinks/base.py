@@ -1,5 +1,6 @@
 """What every output implements."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import ExitStack
 from enum import Flag, auto
@@ -18,8 +19,11 @@ class Needs(Flag):
 
     MASKS = auto()
     FRAMES = auto()
+    """The input at full size."""
     BACKGROUND = auto()
+    """The model at full size."""
     COEFFICIENTS = auto()
+    """Each frame's place in the model, which masks and frames bring with them."""
 
 
 class Sink:
@@ -40,12 +44,12 @@ class Sink:
         pass
 
 
-class FileSink(Sink):
+class FileSink(Sink, ABC):
     """A sink with a file, which it opens within `files`."""
 
     def __init__(self, path: Path, clip: Clip, files: ExitStack) -> None:
         self._path, self._clip = path, clip
         self._open(files)
 
-    def _open(self, files: ExitStack) -> None:
-        pass
+    @abstractmethod
+    def _open(self, files: ExitStack) -> None: ...

@@ -1,15 +1,18 @@
 """The `.factors.npz` file, written a window at a time."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from contextlib import ExitStack
+from pathlib import Path
 from typing import Any
 from zipfile import ZipFile, ZipInfo
 
 import numpy as np
 
+from mfcli.media.clips import Clip
 from mfcli.separation.background import Background, Stored
 from mfcli.separation.separated import Separated
-from mfcli.separation.sinks.base import FileSink, Needs, Sink
+from mfcli.separation.sinks.base import Needs, Sink
 from mfcli.separation.windows import Window
 
 VERSION = 1
@@ -28,17 +31,17 @@ def write_arrays(archive: ZipFile, arrays: Mapping[str, Any]) -> None:
             np.lib.format.write_array(file, np.asarray(values), allow_pickle=False)
 
 
-class FactorSink(Sink):
+class FactorSink(Sink, ABC):
     """Names each window's arrays. They carry a number, unless there is only one window."""
 
     needs = Needs.BACKGROUND | Needs.COEFFICIENTS
 
-    def _start(self) -> None:
+    def __init__(self) -> None:
         self._places: list[Place] = []
         self._models = 0
 
-    def _keep(self, arrays: dict[str, Any]) -> None:
-        raise NotImplementedError
+    @abstractmethod
+    def _keep(self, arrays: dict[str, Any]) -> None: ...
 
     def prepare(self, frame: Separated) -> Place:
         return frame.estimate.coefficients, frame.estimate.shift
@@ -58,10 +61,10 @@ class FactorSink(Sink):
         self._models += 1
 
 
-class FactorFile(FactorSink, FileSink):
-    def _open(self, files: ExitStack) -> None:
-        self._start()
-        self._archive = files.enter_context(ZipFile(self._path, "w"))
+class FactorFile(FactorSink):
+    def __init__(self, path: Path, clip: Clip, files: ExitStack) -> None:
+        super().__init__()
+        self._archive = files.enter_context(ZipFile(path, "w"))
 
     def _keep(self, arrays: dict[str, Any]) -> None:
         write_arrays(self._archive, arrays)

@@ -51,7 +51,7 @@ class Stack(Sink):
 
 class FactorArrays(FactorSink):
     def __init__(self) -> None:
-        self._start()
+        super().__init__()
         self.arrays: dict[str, np.ndarray] = {}
 
     def _keep(self, arrays: dict[str, Any]) -> None:

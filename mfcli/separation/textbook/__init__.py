@@ -1,0 +1,1 @@
+"""The textbook methods, which factorize the clip's own matrix."""

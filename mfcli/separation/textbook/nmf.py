@@ -1,0 +1,41 @@
+"""Non-negative matrix factorization of a clip."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from mfcli.linalg.factors import Factors
+from mfcli.linalg.nmf import nmf
+from mfcli.media.frames import Planes
+from mfcli.separation.scales import Scales
+from mfcli.separation.settings import Settings
+from mfcli.separation.textbook.matrix import DEFAULT_RANK, MatrixBackground, as_rows, check_fits
+from mfcli.separation.windows import Window
+
+_SAMPLE_VALUES = 50_000_000
+
+
+class NmfBackground(MatrixBackground):
+    """A non-negative basis from the samples, and non-negative weights for every frame."""
+
+    needs_full_frames = True
+
+    def __init__(self, window: Window, scales: Scales, settings: Settings) -> None:
+        rank, values = settings.rank or DEFAULT_RANK, scales.full.values_per_frame
+        count = max(rank, 8, _SAMPLE_VALUES // values)
+        numbers = window.own_samples[:: -(-len(window.own_samples) // count)]
+        check_fits(4 * 4 * len(numbers) * values, "a lower --rank or --width")
+        self._nmf = nmf(as_rows(window.full("start", numbers)).T, rank, settings.seed)
+        super().__init__(np.ascontiguousarray(self._nmf.W.T), window, scales, settings)
+
+    def coefficients(self, numbers: Sequence[int], full: Iterable[Planes]) -> np.ndarray:
+        return self._nmf.coefficients(as_rows(full).T).T
+
+    def _factors(self, coefficients: np.ndarray) -> Factors:
+        return non_negative_factors(self.basis.T, coefficients.T)
+
+
+def non_negative_factors(W: np.ndarray, H: np.ndarray) -> Factors:
+    """W H as U diag(s) Vt, with rows of unit length in Vt. They are not orthogonal."""
+    s = np.linalg.norm(H, axis=1)
+    return Factors(W, s, H / np.where(s > 0, s, 1)[:, None])

@@ -1,0 +1,53 @@
+"""The truncated SVD, by power iterations that stream over all frames."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+
+import numpy as np
+
+from mfcli.media.frames import Planes
+from mfcli.separation.scales import Scales
+from mfcli.separation.settings import Settings
+from mfcli.separation.textbook.matrix import DEFAULT_RANK, MatrixBackground, as_rows, check_fits
+from mfcli.separation.windows import Window
+from mfcli.threads import ordered_map
+
+_OVERSAMPLING = 10
+_POWER_ITERATIONS = 2
+_BLOCK_VALUES = 2_000_000
+
+
+class SvdBackground(MatrixBackground):
+    needs_full_frames = True
+
+    def __init__(self, window: Window, scales: Scales, settings: Settings) -> None:
+        rank, values = settings.rank or DEFAULT_RANK, scales.full.values_per_frame
+        width = min(rank + _OVERSAMPLING, len(window.numbers), values)
+        check_fits(5 * 4 * width * values, "a lower --rank or --width")
+        # Frames are a better start than random vectors: they have had half an iteration.
+        numbers = np.linspace(window.numbers[0], window.numbers[-1], width).round().astype(int)
+        Q = np.linalg.qr(as_rows(window.full("start", numbers.tolist())).T)[0].T
+        for step in range(_POWER_ITERATIONS):
+            Q = _iterate(np.ascontiguousarray(Q), window.full(f"power {step}"))
+        super().__init__(np.ascontiguousarray(Q[:rank]), window, scales, settings)
+
+    def coefficients(self, numbers: Sequence[int], full: Iterable[Planes]) -> np.ndarray:
+        return as_rows(full) @ self.basis.T
+
+
+def _iterate(Q: np.ndarray, frames: Iterator[Planes]) -> np.ndarray:
+    """Better leading singular vectors, as rows, from one pass (the Nystrom approximation)."""
+
+    def multiply(frames: list[Planes]) -> tuple[np.ndarray, np.ndarray]:
+        block = as_rows(frames)
+        weights = block @ Q.T
+        return weights, weights.T @ block
+
+    size = max(1, _BLOCK_VALUES // Q.shape[1])
+    Y, gram = np.zeros_like(Q), np.zeros((len(Q), len(Q)))
+    for weights, product in ordered_map(multiply, iter(lambda: list(islice(frames, size)), [])):
+        Y += product
+        gram += weights.T.astype(np.float64) @ weights
+    squares, vectors = np.linalg.eigh(gram)
+    lengths = np.sqrt(np.maximum(squares, 1e-12 * squares[-1]) + 1e-30)
+    return np.linalg.svd(Y.T @ (vectors / lengths).astype(np.float32), full_matrices=False)[0].T
