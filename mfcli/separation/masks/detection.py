@@ -72,6 +72,9 @@ def place_edges(found: Detection, luma: np.ndarray, black: float) -> np.ndarray:
     # What is left for luma to reach, once chroma has done its part.
     left = needed**2 - (d.hue * d.sigma) ** 2
     needed = np.copysign(np.sqrt(np.abs(left)), left)
+    # A speck would be lost between its neighbours, which are all out of reach.
+    specks = found.objects & (cv2.boxFilter(found.objects, -1, (3, 3), normalize=False) <= 2)
+    np.negative(d.size, out=needed, where=specks.view(bool))
     change = cv2.GaussianBlur(luma - cv2.resize(found.comparison.lit + black, size), (3, 3), 0)
     mask = cv2.compare(np.abs(change, out=change), cv2.resize(needed, size), cv2.CMP_GT)
     is_finer = size[0] > 1.2 * votes.shape[1]

@@ -13,8 +13,7 @@ from mfcli.separation.rpca.slow_objects import Hidden
 from mfcli.separation.rpca.subspace import Subspace
 from mfcli.separation.settings import Settings
 
-# The early rounds only prepare the last, so each makes do with half of the samples.
-_ROUNDS = (slice(0, None, 2), slice(1, None, 2), slice(None))
+_ROUNDS = 3
 _MOST_MODES = 8
 _SAMPLES_PER_MODE = 10
 _LEAST_SAMPLES_IN_MODE = 2
@@ -35,8 +34,9 @@ def fit_subspace(given: Observations, settings: Settings) -> tuple[Subspace, np.
     """The subspace, and an (n, h, w) mask of where each sample does not show the background."""
     rank, seed = settings.rank, settings.seed
     subspace, hidden = _start(given, seed)
-    for share in _ROUNDS:
-        looks = given.looks[share if len(given.looks) > 50 else slice(None)]
+    for round_number in range(_ROUNDS):
+        # The first round only prepares the others, and makes do with fewer samples.
+        looks = given.looks if round_number else _thinned(given.looks)
         expected = subspace.fit(looks)[1]
         outliers, solid = find_outliers(looks, expected, subspace.noise, settings.sensitivity)
         errors = looks - expected
@@ -59,7 +59,7 @@ def _start(given: Observations, seed: int) -> tuple[Subspace, Hidden | None]:
     looks = empty_scene.equally_lit(given.looks, scene)
     if scene is None:
         scene = empty_scene.stillest_median(looks)
-    errors = looks[:: 1 + len(looks) // 50] - scene
+    errors = _thinned(looks) - scene
     variance = noises.first_variance(errors, given.flicker)
     contrast = noises.first_contrast(errors, variance, scene)
     if given.known_scene is None:
@@ -74,6 +74,10 @@ def _start(given: Observations, seed: int) -> tuple[Subspace, Hidden | None]:
         return subspace, None
     scene, hidden = slow_objects.uncover(scene, looks - subspace.fit(looks)[1], contrast)
     return (start_from(scene, hidden.variance(variance)) if hidden else subspace), hidden
+
+
+def _thinned(looks: np.ndarray) -> np.ndarray:
+    return looks[:: 1 + len(looks) // 50]
 
 
 def _without(outliers: np.ndarray, errors: np.ndarray, expected: np.ndarray) -> np.ndarray:
