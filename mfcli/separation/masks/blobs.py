@@ -12,7 +12,7 @@ _SEED_SHARE = 0.1
 _LEAST_SEED_WEIGHT = 18
 _LEAST_SHARPNESS = 0.17
 _RIM_SIDE = 5
-_LEAST_OUTLINE = 0.6
+_LEAST_OUTLINE = 0.75
 
 
 class Blobs:
@@ -64,7 +64,7 @@ def is_no_ghost(blobs: Blobs, c: Comparison) -> np.ndarray:
         blobs.mean_on_rim(np.hypot(x.take(blobs.rim), y.take(blobs.rim)))
         for x, y in (c.slopes, c.old_slopes)
     )
-    return new >= _LEAST_OUTLINE * old
+    return (new >= _LEAST_OUTLINE * old) | (blobs.area <= 2)  # a speck has no slope at its top
 
 
 TESTS = [has_seeds, has_outline, is_no_ghost]

@@ -66,7 +66,7 @@ class RobustBackground(Background):
         return Observations(
             looks,
             flicker=self._steadied(beside)[0] - looks[::2],
-            is_every_frame=len(looks) == len(window.numbers),
+            frames=len(window.numbers),
             known_scene=scales.look(known) if known else None,
             levels=Levels.of(looks, scales.white),
         )

@@ -52,12 +52,13 @@ def stillest_median(looks: np.ndarray) -> np.ndarray:
 
 
 def remove_resting(
-    scene: np.ndarray, looks: np.ndarray, variance: np.ndarray, contrast: float
+    looks: np.ndarray, variance: np.ndarray, contrast: float, scene: np.ndarray
 ) -> np.ndarray:
     """Let the scene as it was at other times take the place of what only rests in this one."""
     length = max(3, len(looks) // _PERIODS)
     starts = sorted({i * max(0, len(looks) - length) // (_PERIODS - 1) for i in range(_PERIODS)})
-    periods = [looks[::2], *(looks[start : start + length : 2] for start in starts), looks[:3]]
+    periods = [looks[start : start + length : 2] for start in starts]
+    periods = [looks[::2], *periods, looks[-3:], looks[:3]]
     floor = 0.04 * contrast * np.array([1, 0.5, 0.5], np.float32)[: len(scene), None, None]
     tolerance = np.minimum(variance, level(variance[0], 0.75)) + floor**2
     for rival in parallel_map(quantile, periods):

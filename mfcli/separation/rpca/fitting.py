@@ -1,5 +1,6 @@
 """Fitting the subspace: find the outliers, put the model in their place, factorize, and again."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -25,7 +26,7 @@ class Observations(NamedTuple):
     looks: np.ndarray
     flicker: np.ndarray
     """Differences between some of the looks and the frames next to them."""
-    is_every_frame: bool
+    frames: int
     known_scene: np.ndarray | None
     levels: Levels
 
@@ -62,17 +63,18 @@ def _start(given: Observations, seed: int) -> tuple[Subspace, Hidden | None]:
     errors = _thinned(looks) - scene
     variance = noises.first_variance(errors, given.flicker)
     contrast = noises.first_contrast(errors, variance, scene)
+    correct = partial(empty_scene.remove_resting, looks, variance[:-1], contrast)
     if given.known_scene is None:
-        scene = empty_scene.remove_resting(scene, looks, variance[:-1], contrast)
+        scene = correct(scene)
 
     def start_from(scene: np.ndarray, variance: np.ndarray) -> Subspace:
         noise = Noise.of(variance, contrast, given.levels)
         return Subspace(scene, np.zeros((0, scene.size), np.float32), np.zeros(0), noise, seed)
 
     subspace = start_from(scene, variance)
-    if given.known_scene is not None or not given.is_every_frame or len(looks) <= 8:
+    if given.known_scene is not None or not 8 < given.frames <= slow_objects.MOST_FRAMES:
         return subspace, None
-    scene, hidden = slow_objects.uncover(scene, looks - subspace.fit(looks)[1], contrast)
+    scene, hidden = slow_objects.uncover(scene, looks - subspace.fit(looks)[1], contrast, correct)
     return (start_from(scene, hidden.variance(variance)) if hidden else subspace), hidden
 
 

@@ -1,19 +1,32 @@
 """Objects that, in a clip of a few seconds, never clear their own place.
 
-They show as an island where pixels settle on no value, yet change little from frame to frame.
+They show as an island where pixels settle on no value, yet change little from one sample to the next.
 What is behind them was never seen, so it is guessed from around the island.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from mfcli.separation.filters import average, close, grow, quantile, shrink, weighted_average
+from mfcli.separation.filters import (
+    average,
+    close,
+    grow,
+    quantile,
+    shrink,
+    steepness,
+    weighted_average,
+)
+from mfcli.separation.masks.blobs import Blobs
 
+MOST_FRAMES = 250
+"""In a longer clip, what never clears its place is part of the scene."""
 _ISLAND_SIDE = 21  # anything broader is restless background, such as water
 _UNREST = 2.5  # times that of the surroundings
-_SLOWNESS = 2  # times the change from one frame to the next
+_SLOWNESS = 2  # times the change from one sample to the next
+_ISOLATION = 1.6  # times the edges around it
 _DOUBT = 0.3  # of the variance of the texture around an island
 
 
@@ -31,10 +44,13 @@ class Hidden(NamedTuple):
 
 
 def uncover(
-    scene: np.ndarray, errors: np.ndarray, contrast: float
+    scene: np.ndarray, errors: np.ndarray, contrast: float, correct: Callable[[np.ndarray], np.ndarray]
 ) -> tuple[np.ndarray, Hidden | None]:
-    """The scene with its slow objects painted out. `errors` are those of consecutive frames."""
-    islands = _find_islands(errors[:, 0], contrast)
+    """The scene with its slow objects painted out. `errors` are those of the samples, in order.
+
+    `correct` puts back what some samples do show, where that beats the guess.
+    """
+    islands = _isolated(_find_islands(errors[:, 0], contrast), scene[0], errors[::4, 0])
     if not islands.any() or islands.all():
         return scene, None
     # The factor: OpenCV's inpainting of floats works to about one unit.
@@ -44,8 +60,10 @@ def uncover(
     doubt = _DOUBT * np.stack(
         [weighted_average(each, known, 15, 1e-3) for each in (*texture, texture[0])]
     )
-    where = islands.view(bool)
-    return np.where(where, guess, scene), Hidden(where, doubt * where)
+    guess = np.where(islands, guess, scene)
+    corrected = correct(guess)
+    where = (islands > 0) & (corrected[0] == guess[0])
+    return corrected, Hidden(where, doubt * where)
 
 
 def _find_islands(errors: np.ndarray, contrast: float) -> np.ndarray:
@@ -57,3 +75,13 @@ def _find_islands(errors: np.ndarray, contrast: float) -> np.ndarray:
     around = np.maximum(broad, level) + 0.01 * contrast
     unsettled = (unrest > _UNREST * around) & (unrest > _SLOWNESS * step)
     return grow(shrink(close(unsettled.view(np.uint8), 5)), 5)
+
+
+def _isolated(islands: np.ndarray, scene: np.ndarray, errors: np.ndarray) -> np.ndarray:
+    """The islands with more edges than their surroundings. Leaves and curtains go on outside."""
+    blobs = Blobs(islands)
+    inside = np.mean([steepness(scene + error) for error in errors], axis=0).take(blobs.inside)
+    around = weighted_average(steepness(scene), 1 - islands.astype(np.float32), 5, 1e-3)
+    return blobs.mask(
+        blobs.mean_inside(inside) > _ISOLATION * blobs.mean_on_rim(around.take(blobs.rim))
+    )
