@@ -1,6 +1,5 @@
 """`separate`: a clip as a low-rank background plus a sparse foreground."""
 
-import math
 import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import ExitStack
@@ -21,7 +20,7 @@ from mfcli.media.clips import Clip, ClipOptions, open_clip
 from mfcli.media.cutting import Cut, cut_clips
 from mfcli.media.staging import Series, Staging, staging
 from mfcli.progress import Progress, silent
-from mfcli.separation.choices import check_method
+from mfcli.separation.choices import MOST_SENSITIVITY, check_method
 from mfcli.separation.events import Event, EventFinder
 from mfcli.separation.pipeline import Pipeline
 from mfcli.separation.settings import Settings
@@ -48,6 +47,8 @@ class SeparateResult(Result):
     events: Sequence[Event] | None = None
     cuts: Sequence[float] | None = None
     """The times at which a new scene begins."""
+    steadied: bool | None = None
+    """Whether a shake of the camera was taken out."""
     sparsity: float | None = None
     iterations: int | None = None
     residual: float | None = None
@@ -98,8 +99,10 @@ def separate(
     """
     check_method(method, rank, lam, background is not None)
     check_counts(rank=rank, width=width)
-    if not 0 < sensitivity < math.inf:
-        raise OptionError(f"--sensitivity must be above 0, not {sensitivity}")
+    if not 0 < sensitivity <= MOST_SENSITIVITY:
+        raise OptionError(
+            f"--sensitivity must be above 0 and at most {MOST_SENSITIVITY}, not {sensitivity}"
+        )
     if not (min_gap >= 0 and min_event >= 0):
         raise OptionError("--min-gap and --min-event must be times from 0 on")
     options = ClipOptions(gray, width, start, end, fps)
@@ -164,7 +167,7 @@ def _separate_clip(clip: Clip, request: _Request, events: EventFinder) -> Separa
     with ExitStack() as files:
         sinks = open_sinks(request.wanted, paths, clip, files)
         summary = Pipeline(clip, settings, list(sinks.values()), request.progress).run(events)
-    format, warnings = clip.format, [*clip.warnings, *summary.warnings]
+    format, warnings = clip.format, [*clip.warnings, *sorted(summary.warnings)]
     arrays: dict[str, np.ndarray] = {}
     for name, sink in sinks.items():
         match sink:
@@ -195,6 +198,7 @@ def _separate_clip(clip: Clip, request: _Request, events: EventFinder) -> Separa
         foreground_fraction=summary.foreground_fraction,
         events=summary.events,
         cuts=summary.cuts,
+        steadied=summary.steadied,
         arrays=arrays,
         warnings=warnings,
         damaged=clip.damaged,

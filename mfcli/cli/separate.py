@@ -9,10 +9,17 @@ from mfcli.batch.jobs import Job, Naming, Outputs
 from mfcli.cli.console import counted
 from mfcli.cli.execute import execute
 from mfcli.cli.options import batch_options, clip_options, examples, plot_option, seed_option
-from mfcli.cli.values import COUNT, FILE_TO_READ, POSITIVE, seconds
+from mfcli.cli.values import COUNT, FILE_TO_READ, POSITIVE, Number, seconds
 from mfcli.media.kinds import ARRAY_SUFFIXES, IMAGE_SUFFIXES, VIDEO_SUFFIXES, kind_of
 from mfcli.progress import Progress
-from mfcli.separation.choices import DEFAULT_OUTPUTS, ENDINGS, METHODS, check_method, parse_outputs
+from mfcli.separation.choices import (
+    DEFAULT_OUTPUTS,
+    ENDINGS,
+    METHODS,
+    MOST_SENSITIVITY,
+    check_method,
+    parse_outputs,
+)
 
 if TYPE_CHECKING:
     from mfcli.api.separation import SeparateResult
@@ -69,6 +76,8 @@ class SeparateJob(Job):
             lines[0] += f", {counted(result.frames, 'frame')} of {result.width}x{result.height}"
         if result.cuts:
             lines[0] += f" in {len(result.cuts) + 1} scenes"
+        if result.steadied:
+            lines[0] += ", with the camera's shake taken out"
         if result.iterations is not None:
             lines.append(
                 f"{'converged' if result.converged else 'stopped'} after {result.iterations} "
@@ -104,7 +113,7 @@ def _clock(time: float) -> str:
 )
 @click.option(
     "--sensitivity",
-    type=POSITIVE,
+    type=Number(0, MOST_SENSITIVITY, min_open=True),
     default=1.0,
     metavar="S",
     help="The default is 1. At 2, a change half as strong counts; at 0.5, it must be double.",

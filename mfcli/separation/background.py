@@ -12,13 +12,14 @@ from mfcli.separation.masks.noise import Noise
 
 
 class Estimate(NamedTuple):
-    """One frame's column of L, seen on the coarse grid."""
+    """One frame beside its column of L, both as a steady camera would have shown them."""
 
-    coefficients: np.ndarray
+    fine: Planes
+    look: np.ndarray
     expected: np.ndarray
-    noise: Noise
-    shift: np.ndarray | None = None
-    """How far a shaking camera had moved, in coarse pixels."""
+    coefficients: np.ndarray
+    pose: np.ndarray | None = None
+    """Where a shaking camera pointed."""
     planes: Planes | None = None
     """L at full size, from a method that gets it on the way."""
 
@@ -29,18 +30,21 @@ class Stored(NamedTuple):
     factors: Factors
     planes: str
     frame_shape: tuple[int, ...]
-    shifts: np.ndarray | None = None
+    poses: np.ndarray | None = None
 
 
 class Background(ABC):
     """The low-rank part of one window. Threads may call its methods at the same time."""
 
     rank: int
+    noise: Noise
+    warnings: Sequence[str] = ()
+    is_steadied = False
     needs_full_frames = False
 
     @abstractmethod
     def estimate(
-        self, numbers: range, looks: np.ndarray, full: Sequence[Planes]
+        self, numbers: range, fine: Sequence[Planes], full: Sequence[Planes]
     ) -> Sequence[Estimate]:
         """L for a few frames in a row. `full` may be empty, unless `needs_full_frames`."""
 
@@ -57,19 +61,24 @@ class Background(ABC):
         """The empty scene, in the same form."""
 
     @abstractmethod
-    def stored(self, coefficients: np.ndarray, shifts: np.ndarray | None) -> Stored:
+    def stored(self, coefficients: np.ndarray, poses: np.ndarray | None) -> Stored:
         """The factors of L, given every frame's coefficients as rows."""
 
 
 def as_svd(basis: np.ndarray, coefficients: np.ndarray) -> Factors:
     """The singular value decomposition of basis.T @ coefficients.T, which is never formed."""
     gram = sum(b @ b.T for b in (each.astype(np.float64) for each in _blocks(basis)))
-    values, vectors = np.linalg.eigh(gram)
-    kept = values > 1e-12 * values[-1]
+    lengths = np.sqrt(
+        np.where(np.diag(gram) > 0, np.diag(gram), 1)
+    )  # rows of any length count alike
+    values, vectors = np.linalg.eigh(gram / lengths / lengths[:, None])
+    kept = values > 1e-10 * values[-1]
     kept[-1] = True
     roots, vectors = np.sqrt(values[kept]), vectors[:, kept]
-    inner, s, Vt = np.linalg.svd((vectors * roots).T @ coefficients.T, full_matrices=False)
-    to_U = (vectors / np.where(roots > 0, roots, 1) @ inner).astype(np.float32)
+    inner, s, Vt = np.linalg.svd(
+        (vectors * roots).T @ (coefficients * lengths).T, full_matrices=False
+    )
+    to_U = (vectors / np.outer(lengths, np.where(roots > 0, roots, 1)) @ inner).astype(np.float32)
     return Factors(basis.T @ to_U, s.astype(np.float32), Vt.astype(np.float32)).with_fixed_signs()
 
 

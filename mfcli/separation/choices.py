@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from mfcli.errors import OptionError
 
 METHODS = ("rpca", "pcp", "svd", "nmf")
+MOST_SENSITIVITY = 10  # far past this, noise swamps the fit and masks shrink again
 ENDINGS = {
     "background": ".background.mp4",
     "foreground": ".foreground.mp4",

@@ -51,14 +51,6 @@ def steepness(plane: np.ndarray) -> np.ndarray:
     return cv2.magnitude(*gradient(plane))
 
 
-def moved(plane: np.ndarray, shift: np.ndarray, outside: float | None = None) -> np.ndarray:
-    """`plane` moved by (x, y) pixels. What comes into view is `outside`, or repeats the border."""
-    matrix = np.array([[1, 0, shift[0]], [0, 1, shift[1]]], np.float32)
-    border = cv2.BORDER_REPLICATE if outside is None else cv2.BORDER_CONSTANT
-    size = plane.shape[::-1]
-    return cv2.warpAffine(plane, matrix, size, borderMode=border, borderValue=(outside or 0,))
-
-
 def above(plane: np.ndarray, level: float | np.ndarray) -> np.ndarray:
     """A mask of 0 and 1, in the type that OpenCV takes."""
     return (plane > level).view(np.uint8)

@@ -17,7 +17,7 @@ from mfcli.media.frames import Planes
 from mfcli.media.picture import resize
 from mfcli.progress import Progress
 from mfcli.separation.background import Background, Estimate
-from mfcli.separation.camera import is_panning
+from mfcli.separation.camera import is_panning, shaken
 from mfcli.separation.events import Event, EventFinder
 from mfcli.separation.masks.detection import detect, place_edges
 from mfcli.separation.methods import fit_windows
@@ -43,8 +43,10 @@ class Summary:
     cuts: list[float] = field(default_factory=list)
     events: list[Event] | None = None
     foreground_fraction: float | None = None
+    steadied: bool = False
     pursuit: Pursuit | None = None
-    warnings: list[str] = field(default_factory=list)
+    pan: str | None = None
+    warnings: set[str] = field(default_factory=set)
 
     def add(self, window: Window, background: Background, scales: Scales) -> None:
         self.rank = max(self.rank, background.rank)
@@ -53,13 +55,16 @@ class Summary:
         self.frames += len(window.numbers)
         if isinstance(background, PcpBackground):
             self.pursuit = background.pursuit
-        if not self.warnings and is_panning(window, scales):
+        self.steadied |= background.is_steadied
+        self.warnings.update(background.warnings)
+        if not self.pan and is_panning(window, scales):
             when = f" between {window.times[0]:.0f} and {window.times[-1]:.0f} s"
-            self.warnings.append(
-                f"the camera pans{'' if window.is_whole_clip else when}, so the background does "
-                "not stay in place and the results are unreliable; use --start and --end to keep "
-                "to a stretch where it is fixed"
+            self.pan = (
+                f"the camera pans or zooms{'' if window.is_whole_clip else when}, so the "
+                "background does not stay in place and the results are unreliable; use --start "
+                "and --end to keep to a stretch where it is fixed"
             )
+            self.warnings.add(self.pan)
 
 
 class _Batch(NamedTuple):
@@ -131,10 +136,9 @@ class Pipeline:
             yield _Batch(numbers, window.times[start : start + size], fine, frames)
 
     def _separate(self, background: Background, batch: _Batch) -> list[_Done]:
-        looks = np.stack([self._scales.look(planes) for planes in batch.fine])
         done = []
-        for i, estimate in enumerate(background.estimate(batch.numbers, looks, batch.full)):
-            mask = self._mask(looks[i], batch.fine[i], estimate, background)
+        for i, estimate in enumerate(background.estimate(batch.numbers, batch.fine, batch.full)):
+            mask = self._mask(estimate, background) if Needs.MASKS in self._needs else None
             coverage = 0 if mask is None else cv2.countNonZero(mask) / mask.size
             planes = batch.full[i] if batch.full else ()
             frame = Separated(
@@ -144,13 +148,13 @@ class Pipeline:
             done.append(_Done(frame.time, coverage, [s.prepare(frame) for s in self._sinks]))
         return done
 
-    def _mask(
-        self, look: np.ndarray, fine: Planes, estimate: Estimate, background: Background
-    ) -> np.ndarray | None:
-        found = Needs.MASKS in self._needs and detect(look, estimate.expected, estimate.noise)
-        if not found:
+    def _mask(self, estimate: Estimate, background: Background) -> np.ndarray | None:
+        found = detect(estimate.look, estimate.expected, background.noise)
+        if found is None:
             return None
-        luma = self._scales.luma(fine)
+        luma = self._scales.luma(estimate.fine)
         luma -= background.fine_detail(estimate)
         mask = place_edges(found, luma, self._scales.luma_of_black)
+        if estimate.pose is not None:
+            mask = (shaken(mask, estimate.pose, self._scales.fine.size) > 127) * np.uint8(255)
         return mask if self._fine_region is None else mask * self._fine_region

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from mfcli.errors import InputError
 from mfcli.media.frames import FrameFormat, Planes
 from mfcli.media.picture import cast, resize
 
@@ -18,6 +19,7 @@ _MOST_FINE_PIXELS, _LEAST_FINE_PIXELS = 120_000, 60_000
 _COARSE_PIXELS = 20_000
 # Deep data gets finer levels, since the few absolute constants count steps of 8-bit rounding.
 _DEEP_WHITE = 255.0 * 64
+_MOST_OFFSET = 70_000  # times the span; float32 would keep too few of its levels
 
 
 class Scales:
@@ -31,9 +33,9 @@ class Scales:
         self.mix, self.origin, self.white = _levels(full)
         self._unmix = np.linalg.inv(self.mix)
 
-    def look(self, planes: Sequence[np.ndarray]) -> np.ndarray:
-        """The look of a frame of any size."""
-        small = np.array([resize(plane, self.coarse_size) for plane in planes], np.float32)
+    def look(self, planes: Sequence[np.ndarray], size: tuple[int, int] | None = None) -> np.ndarray:
+        """The look of a frame of any size, on the coarse grid unless another `size` is given."""
+        small = np.array([resize(plane, size or self.coarse_size) for plane in planes], np.float32)
         small -= self.origin[:, None, None]
         return _mixed(self.mix, small)
 
@@ -80,7 +82,10 @@ def _levels(format: FrameFormat) -> tuple[np.ndarray, np.ndarray, float]:
     origin = np.zeros(len(mix), np.float32)
     if format.dtype == np.uint8:
         return mix, origin, 255
-    gain = _DEEP_WHITE / max(abs(format.black), abs(format.white))
+    span = format.white - format.black
+    if abs(format.black) > _MOST_OFFSET * span:
+        raise InputError(f"the values vary too little beside their size; subtract {format.black:g}")
+    gain = _DEEP_WHITE / span
     return mix * np.float32(gain), origin, gain * format.white
 
 

@@ -27,4 +27,6 @@ def separate_table(
         parts = nmf(table, rank, settings.seed)
         return non_negative_factors(parts.W, parts.H), None
     pursuit = pcp.pcp(table, lam=settings.lam, progress=progress)
-    return pursuit.factors.truncated(settings.rank or pursuit.rank), pursuit
+    if settings.rank and settings.rank < pursuit.rank:  # its figures would not describe this L
+        return pursuit.factors.truncated(settings.rank), None
+    return pursuit.factors, pursuit

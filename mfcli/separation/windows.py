@@ -11,7 +11,7 @@ import numpy as np
 
 from mfcli.errors import InputError
 from mfcli.media.clips import Clip
-from mfcli.media.frames import Planes
+from mfcli.media.frames import Frame, Planes
 from mfcli.progress import Progress
 from mfcli.separation import cuts
 from mfcli.separation.scales import Scales
@@ -33,7 +33,7 @@ class Sample(NamedTuple):
 class _Reading:
     """One pass over the full frames, which goes on from window to window."""
 
-    def __init__(self, frames: Iterator) -> None:
+    def __init__(self, frames: Iterator[Frame]) -> None:
         self._frames = enumerate(frames)
 
     def take(self, numbers: Iterable[int]) -> Iterator[Planes]:
@@ -99,7 +99,7 @@ def read_windows(
         spool = cleanup.enter_context(Spool(scales.fine, longest + 1))
         store = _Store(clip, scales, spool, cleanup)
         frames = clip.frames(scales.fine.size if scales.is_reduced else None)
-        arrivals = _spooled(cleanup.enter_context(closing(frames)), spool)
+        arrivals = _spooled(cleanup.enter_context(closing(frames)), spool, scales)
         waiting: deque[tuple[float, float]] = deque()
         first = 0
         lead_in: list[Sample] = []
@@ -112,7 +112,7 @@ def read_windows(
                     )
             if not waiting:
                 return
-            cut = _next_cut(waiting, spool, first) if at_cuts else None
+            cut = _next_cut(waiting, spool, first, scales) if at_cuts else None
             count = cut or len(waiting)
             scene_ends = count <= longest
             numbers = range(first, first + (count if scene_ends else length))
@@ -123,18 +123,24 @@ def read_windows(
             lead_in = [] if scene_ends else [s for s in samples if s.number >= first - length // 2]
 
 
-def _spooled(frames: Iterator, spool: Spool) -> Iterator[tuple[float, float]]:
+def _spooled(
+    frames: Iterator[Frame], spool: Spool, scales: Scales
+) -> Iterator[tuple[float, float]]:
     """Store each frame, and yield its time and the size of the step from the one before."""
     before = None
     for frame in frames:
         spool.append(frame.planes)
-        after = cuts.thumbnail(frame.planes)
+        after = cuts.thumbnail(frame.planes, scales)
         yield frame.time, 0 if before is None else cuts.step_between(before, after)
         before = after
 
 
-def _next_cut(waiting: Iterable[tuple[float, float]], spool: Spool, first: int) -> int | None:
-    return cuts.first_cut([step for _, step in waiting], lambda index: spool[first + index])
+def _next_cut(
+    waiting: Iterable[tuple[float, float]], spool: Spool, first: int, scales: Scales
+) -> int | None:
+    return cuts.first_cut(
+        [step for _, step in waiting], lambda i: cuts.thumbnail(spool[first + i], scales)
+    )
 
 
 def _sample(numbers: range, spool: Spool, lead_in: list[Sample]) -> list[Sample]:

@@ -215,3 +215,48 @@ def test_sensitivity_decides_about_a_faint_object():
     low, high = (masks(filmed(frames, 3), sensitivity=each)[truth].mean() for each in (0.3, 2))
     assert low < 0.05
     assert high > 0.7
+
+
+@pytest.mark.parametrize("ground, level", [(0, 255), (255, 0), (128, 110), (128, 140)])
+@pytest.mark.parametrize("noise", [0, 1])
+def test_a_plain_square_on_a_plain_ground_is_found_and_is_no_pan(ground, level, noise):
+    frames = np.full((40, 120, 200), ground, np.float32)
+    truth = place(frames, range(5, 165, 4), size=(30, 30), level=level, spread=0)
+    result = separate(filmed(frames, noise), outputs="mask,plate")
+    assert f_measure(result.arrays["mask"], truth) > 0.9
+    assert np.abs(result.arrays["plate"].astype(int) - ground).max() <= 2
+    assert not result.warnings
+    assert not result.steadied
+
+
+@pytest.mark.parametrize("reach", [0.5, 4])
+def test_a_hand_held_empty_scene_has_no_event_and_a_sharp_plate(reach):
+    scene = texture(shape=(240, 320), grain=1.5)
+    frames = still(40, scene)
+    for frame, (x, y, turn) in zip(frames, np.sin(np.outer(range(40), [1, 2, 3])), strict=True):
+        pose = cv2.getRotationMatrix2D((160, 120), 0.1 * reach * turn, 1)
+        pose[:, 2] += reach * x, reach * y
+        frame[:] = cv2.warpAffine(
+            scene, pose, (320, 240), None, cv2.INTER_CUBIC, cv2.BORDER_REFLECT
+        )
+    frames = filmed(frames)
+    result = separate(frames, outputs="events,plate,factors,background")
+    arrays = result.arrays
+    assert (result.steadied, result.events, result.warnings) == (True, [], [])
+    assert np.diff(arrays["plate"].astype(float)).std() > 0.85 * np.diff(scene).std()
+    steady = (arrays["U"] * arrays["s"] @ arrays["Vt"][:, 7]).reshape(scene.shape)
+    laid = cv2.warpAffine(steady, arrays["poses"][7], (320, 240))
+    assert np.abs(laid - frames[7])[8:-8, 8:-8].mean() < 3
+
+
+def test_an_empty_scene_that_fades_in_has_no_event():
+    frames = still(100) * np.linspace(0, 2, 100).clip(0, 1)[:, None, None]
+    assert separate(filmed(frames, 0.5), outputs="events").events == []
+
+
+def test_a_background_of_another_scene_is_not_used():
+    frames = still(60)
+    truth = place(frames, crossing(60))
+    result = separate(filmed(frames), outputs="mask", background=filmed(texture(9)))
+    assert f_measure(result.arrays["mask"], truth) > 0.93
+    assert "--background is not used" in result.warnings[0]

@@ -51,6 +51,16 @@ def test_rpca_takes_the_rank_it_is_given(lamps):
     assert result.events is None
 
 
+@pytest.mark.parametrize("scale, offset", [(257, 0), (1 / 255, 0), (1, 30_000)])
+def test_the_factors_of_deep_data_hold_every_term(lamps, scale, offset):
+    frames = lamps[0] * np.float32(scale) + offset
+    arrays = separate(frames, rank=3, outputs="factors,residual").arrays
+    assert len(arrays["s"]) == 3
+    assert (
+        np.abs(product(arrays).T.reshape(frames.shape) + arrays["residual"] - frames).max() < scale
+    )
+
+
 def test_nmf_has_no_negative_factor(lamps):
     arrays = separate(lamps[0], method="nmf", outputs="factors").arrays
     assert min(arrays[name].min() for name in ("U", "s", "Vt")) >= 0

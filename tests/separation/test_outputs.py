@@ -98,9 +98,7 @@ def test_odd_sizes_and_names_are_kept(mf, tmp_path):
 
 
 def test_a_bright_dot_in_a_noisy_night_sky_makes_one_event(tmp_path):
-    grain = np.random.default_rng(0).normal(14, 4, (760, 1320)).clip(0).astype(np.uint8)
-    frames = np.stack([grain[i : i + 720, 7 * i % 40 :][:, :1280] for i in range(40)])
-    frames = np.stack([np.roll(frame, 97 * i * i) for i, frame in enumerate(frames)])
+    frames = np.random.default_rng(0).integers(7, 22, (40, 720, 1280), np.uint8)
     for index in range(10, 30):
         frames[index, 200 + 7 * index :, 31 * index :][:3, :3] = 220
     result = separate(frames, outputs="mask", fps=10)

@@ -5,7 +5,7 @@ import pytest
 
 from mfcli import separate
 from mfcli.separation import methods
-from tests.separation.scenes import crossing, f_measure, filmed, place, still, texture
+from tests.separation.scenes import crossing, f_measure, filmed, in_colour, place, still, texture
 
 
 @pytest.fixture
@@ -48,6 +48,13 @@ def test_the_model_starts_afresh_at_a_cut(short_windows, cut):
     assert result.cuts == [cut / 25]
     assert not result.arrays["mask"].any()
     assert np.abs(result.arrays["plate"] - texture(0 if cut > 100 else 5)).max() < 6
+
+
+def test_a_switch_to_infrared_is_a_cut():
+    frames = in_colour(filmed(still(60)))
+    frames[30:] = frames[30:, ..., 1:2]
+    result = separate(frames, outputs="events")
+    assert (result.cuts, result.events) == ([1.2], [])
 
 
 def test_a_flash_is_no_cut():

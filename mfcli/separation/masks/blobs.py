@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from mfcli.separation.filters import grow, shrink
+from mfcli.separation.filters import above, grow, shrink
 from mfcli.separation.masks.comparison import Comparison
 
 SEED_Z = 6
@@ -13,6 +13,9 @@ _LEAST_SEED_WEIGHT = 18
 _LEAST_SHARPNESS = 0.17
 _RIM_SIDE = 5
 _LEAST_OUTLINE = 0.75
+_LEAST_UNCLAIMED = 0.1
+_MOST_UNEVENNESS = 0.1
+_STEP = 0.4  # a perfect step has a slope of half its height
 
 
 class Blobs:
@@ -68,6 +71,26 @@ def is_no_ghost(blobs: Blobs, c: Comparison) -> np.ndarray:
 
 
 TESTS = [has_seeds, has_outline, is_no_ghost]
+
+
+def plain_objects(comparison: Comparison, found: np.ndarray) -> np.ndarray | None:
+    """Objects of one colour on a plain background, which have no texture to vote for them.
+
+    They are an even change with a sharp edge. So is a shadow, but not together with its caster.
+    """
+    changed = above(comparison.pixels.z, SEED_Z)
+    unclaimed = cv2.countNonZero(shrink(cv2.subtract(changed, found)))
+    if unclaimed <= _LEAST_UNCLAIMED * cv2.countNonZero(found):
+        return None
+    d, blobs = comparison.pixels, Blobs(changed)
+    core = shrink(changed).take(blobs.inside)  # the rim is only partly covered
+    sizes, sigmas = d.size.take(blobs.inside), d.sigma.take(blobs.inside)
+    share, mean, square = (blobs.mean_inside(core * v) for v in (1, sizes, sizes**2 - sigmas**2))
+    is_even = square * share < (1 + _MOST_UNEVENNESS**2) * mean**2
+    slope = blobs.mean_on_rim(grow(comparison.new_edges).take(blobs.rim))
+    is_sharp = slope > _STEP * blobs.mean_inside(np.abs(d.error.take(blobs.inside)))
+    passes = has_seeds(blobs, comparison) & is_no_ghost(blobs, comparison)
+    return blobs.mask(is_even & is_sharp & passes)
 
 
 def objects_among(candidates: np.ndarray, comparison: Comparison) -> np.ndarray:

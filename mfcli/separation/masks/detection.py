@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from mfcli.separation.filters import above, grow
-from mfcli.separation.masks.blobs import SEED_Z, objects_among
+from mfcli.separation.masks.blobs import SEED_Z, objects_among, plain_objects
 from mfcli.separation.masks.comparison import Comparison, Difference
 from mfcli.separation.masks.evidence import vote
 from mfcli.separation.masks.noise import Noise
@@ -37,6 +37,9 @@ def detect(
     comparison = Comparison(difference)
     votes = vote(comparison)
     objects = objects_among(above(votes, -bias), comparison)
+    if (plain := plain_objects(comparison, objects)) is not None:
+        objects |= plain
+        np.maximum(votes, 0, out=votes, where=plain.view(bool))
     return Detection(objects, votes, comparison) if objects.any() else None
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from mfcli.separation.filters import average, deviation, level, moved, smooth, steepness
+from mfcli.separation.filters import average, deviation, level, smooth, steepness
 
 BROAD_SIDE = 5
 _FLOOR = 0.033  # of the contrast; below it are reflections, soft shadows and codec artefacts
@@ -54,11 +54,6 @@ class Noise(NamedTuple):
         return Noise(
             self.sigma * factor, self.inverse / factor, self.contrast * factor, self.levels
         )
-
-    def moved(self, shift: np.ndarray) -> "Noise":
-        """The noise in a shifted frame. Of what was never in view, nothing is known."""
-        sigma = np.stack([moved(plane, shift, outside=255 * self.contrast) for plane in self.sigma])
-        return self._replace(sigma=sigma, inverse=1 / sigma)
 
 
 def first_variance(errors: np.ndarray, flicker: np.ndarray) -> np.ndarray:

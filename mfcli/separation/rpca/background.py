@@ -1,14 +1,14 @@
 """The default background: a coarse subspace, and the plate's detail on top of it."""
 
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import cv2
 import numpy as np
 
 from mfcli.media.frames import FrameFormat, Planes
+from mfcli.separation import camera, cuts
 from mfcli.separation.background import Background, Estimate, Stored, as_svd
-from mfcli.separation.camera import find_shake
-from mfcli.separation.filters import moved
 from mfcli.separation.masks.noise import Levels
 from mfcli.separation.rpca.fitting import Observations, fit_subspace
 from mfcli.separation.rpca.plate import View, best_views, mean_view
@@ -17,6 +17,8 @@ from mfcli.separation.settings import Settings
 from mfcli.separation.windows import Window
 
 _FADE_FRAMES = 100
+
+Poses = Sequence[np.ndarray | None]
 
 
 class RobustBackground(Background):
@@ -38,38 +40,57 @@ class RobustBackground(Background):
     ) -> None:
         self._scales, self._first = scales, window.numbers.start
         previous = previous if window.continues else None
-        known = scales.full.from_picture(settings.background) if settings.background else None
-        looks = np.stack([scales.look(sample.planes) for sample in window.samples])
-        self._steadier = find_shake(looks)
-        looks, shifts = self._steadied(looks)
-        self._subspace, outliers = fit_subspace(self._observe(window, looks, known), settings)
-        self._noise = self._subspace.noise.scaled(1 / settings.sensitivity)
+        known = self._known_scene(window, settings)
+        self._tracker = camera.find_shake(window, scales)
+        self.is_steadied = self._tracker is not None
+        given, poses = self._observe(window, known)
+        self._subspace, outliers = fit_subspace(given, settings)
+        self.noise = self._subspace.noise.scaled(1 / settings.sensitivity)
 
-        coefficients, basis = self._subspace.fit(looks)[0], self._subspace.basis
+        coefficients, basis = self._subspace.fit(given.looks)[0], self._subspace.basis
         self._ending = coefficients[-1] @ basis
         if previous:  # its last frame is among our samples
             before = coefficients[-len(window.own_samples) - 1] @ basis
             basis = np.vstack([basis, previous._ending - before])
         self._basis, self.rank = basis, len(basis)
-        lumas = basis[:, : looks[0, 0].size]
+        lumas = basis[:, : outliers[0].size]
         self._gains = lumas @ lumas[0] / (lumas[0] @ lumas[0] or 1)
 
         gains = coefficients @ self._gains[: self._subspace.rank]
-        views = list(map(View, best_views(outliers), gains, shifts))
+        views = list(map(View, best_views(outliers), gains, poses))
         self._find_detail(
             window, views, known or (previous._plate if previous else None), at_full_size
         )
 
-    def _observe(self, window: Window, looks: np.ndarray, known: Planes | None) -> Observations:
+    def _known_scene(self, window: Window, settings: Settings) -> Planes | None:
+        if settings.background is None:
+            return None
+        known = self._scales.full.from_picture(settings.background)
+        theirs = cuts.thumbnail(known, self._scales)
+        ours = (cuts.thumbnail(sample.planes, self._scales) for sample in window.samples)
+        if all(cuts.differ(theirs, each) for each in ours):
+            self.warnings = [
+                "--background is not used where the clip shows another scene or colours"
+            ]
+            return None
+        return known
+
+    def _observe(self, window: Window, known: Planes | None) -> tuple[Observations, Poses]:
         scales = self._scales
-        beside = np.stack([scales.look(sample.neighbour) for sample in window.samples[::2]])
-        return Observations(
+        _, looks, poses = self._steadied([sample.planes for sample in window.samples])
+        beside = self._steadied([sample.neighbour for sample in window.samples[::2]])[1]
+        given = Observations(
             looks,
-            flicker=self._steadied(beside)[0] - looks[::2],
+            flicker=beside - looks[::2],
+            out_of_view=np.zeros_like(looks[:, 0], bool),
             frames=len(window.numbers),
             known_scene=scales.look(known) if known else None,
             levels=Levels.of(looks, scales.white),
         )
+        for unseen, pose in zip(given.out_of_view, poses, strict=True):
+            if pose is not None:
+                unseen[:] = ~camera.in_view(pose, scales)
+        return given, poses
 
     def _find_detail(
         self, window: Window, views: list[View], fallback: Planes | None, at_full_size: bool
@@ -99,36 +120,39 @@ class RobustBackground(Background):
             unseen = tuple(map(np.add, unseen, self._scales.detail(known, format)))
         return mean_view(frames, views, unseen, self._scales, format)
 
-    def _steadied(self, looks: np.ndarray) -> tuple[np.ndarray, Sequence[np.ndarray | None]]:
-        if self._steadier is None:
-            return looks, [None] * len(looks)
-        steadied, shifts = zip(*map(self._steadier.steadied, looks), strict=True)
-        return np.stack(steadied), shifts
+    def _steadied(self, frames: Sequence[Planes]) -> tuple[Sequence[Planes], np.ndarray, Poses]:
+        """Fine frames as a steady camera would have shown them, their looks, and their poses."""
+        scales = self._scales
+        poses: list[Any] = [None] * len(frames)
+        if tracker := self._tracker:
+            poses = [tracker.pose(scales.luma(planes)) for planes in frames]
+            frames = [
+                tuple(camera.steadied(plane, pose, scales.fine.size) for plane in planes)
+                for planes, pose in zip(frames, poses, strict=True)
+            ]
+        return frames, np.stack([scales.look(planes) for planes in frames]), poses
 
     def estimate(
-        self, numbers: range, looks: np.ndarray, full: Sequence[Planes]
+        self, numbers: range, fine: Sequence[Planes], full: Sequence[Planes]
     ) -> Sequence[Estimate]:
-        looks, shifts = self._steadied(looks)
+        fine, looks, poses = self._steadied(fine)
         coefficients, expected = self._subspace.fit(looks)
+        for look, other, pose in zip(looks, expected, poses, strict=True):
+            if pose is not None:
+                np.copyto(look, other, where=~camera.in_view(pose, self._scales))
         if self.rank > self._subspace.rank:
             fade = 1 - (np.array(numbers, np.float32) - self._first + 1) / _FADE_FRAMES
             coefficients = np.column_stack([coefficients, np.maximum(fade, 0)])
-        return list(map(self._as_framed, coefficients, expected, shifts))
-
-    def _as_framed(
-        self, coefficients: np.ndarray, expected: np.ndarray, shift: np.ndarray | None
-    ) -> Estimate:
-        if shift is None:
-            return Estimate(coefficients, expected, self._noise)
-        expected = np.stack([moved(plane, shift) for plane in expected])
-        return Estimate(coefficients, expected, self._noise.moved(shift), shift)
+        return list(map(Estimate, fine, looks, expected, coefficients, poses))
 
     def fine_detail(self, estimate: Estimate) -> np.ndarray:
-        gain = estimate.coefficients @ self._gains
-        return self._shaken(self._fine_detail * gain, estimate.shift)
+        return self._fine_detail * (estimate.coefficients @ self._gains)
 
     def planes(self, estimate: Estimate) -> Planes:
-        return tuple(self._shaken(p, estimate.shift) for p in self._column(estimate.coefficients))
+        planes = self._column(estimate.coefficients)
+        if estimate.pose is None:
+            return planes
+        return tuple(camera.shaken(p, estimate.pose, self._scales.fine.size) for p in planes)
 
     def _column(self, coefficients: np.ndarray) -> Planes:
         look = (coefficients @ self._basis).reshape(self._subspace.scene.shape)
@@ -138,21 +162,19 @@ class RobustBackground(Background):
             cv2.scaleAdd(detail, gain, plane, dst=plane)
         return planes
 
-    def _shaken(self, plane: np.ndarray, shift: np.ndarray | None) -> np.ndarray:
-        zoom = plane.shape[1] / self._scales.coarse_size[0]
-        return plane if shift is None else moved(plane, shift * zoom)
-
     def plate(self) -> Planes:
         return self._plate
 
-    def stored(self, coefficients: np.ndarray, shifts: np.ndarray | None) -> Stored:
+    def stored(self, coefficients: np.ndarray, poses: np.ndarray | None) -> Stored:
         # As RGB, black is 0, so that L is a plain product.
         full = self._scales.full
         shape = (full.height, full.width) + (() if full.planes == "gray" else (3,))
         basis = np.empty((self.rank, np.prod(shape)), np.float32)
         for row, unit in zip(basis, np.eye(self.rank, dtype=np.float32), strict=True):
             row[:] = full.to_pixels(self._column(unit)).ravel()
-        if shifts is not None:
-            shifts = shifts * (full.width / self._scales.coarse_size[0])
+        if poses is not None:
+            poses = np.stack(
+                [camera.for_plane(p, shape[:2], self._scales.fine.size) for p in poses]
+            )
         planes = "gray" if full.planes == "gray" else "rgb"
-        return Stored(as_svd(basis, coefficients), planes, shape, shifts)
+        return Stored(as_svd(basis, coefficients), planes, shape, poses)

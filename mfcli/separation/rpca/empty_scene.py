@@ -9,6 +9,7 @@ from mfcli.separation.filters import above, average, close, grow, level, quantil
 from mfcli.separation.masks.blobs import Blobs
 from mfcli.threads import parallel_map
 
+_MOST_GAIN = 2.5
 _PERIODS = 8
 _LEAST_AREA = 8
 _SUPPORT_WEIGHT = 0.3
@@ -29,10 +30,17 @@ def gains(lumas: np.ndarray, reference: np.ndarray) -> np.ndarray:
 
 
 def equally_lit(looks: np.ndarray, scene: np.ndarray | None) -> np.ndarray:
-    """The looks, each divided by its gain over `scene` or over the median."""
+    """The looks, each divided by its gain over `scene` or over the median.
+
+    Those of a fade or a flash are left out: little but rounding would remain of them.
+    """
     lumas = looks[:, 0, ::3, ::3].reshape(len(looks), -1)
     reference = quantile(lumas) if scene is None else scene[0, ::3, ::3].ravel()
-    return looks / gains(lumas, reference)[:, None, None, None]
+    factors = gains(lumas, reference)
+    usable = np.abs(np.log(factors / level(factors))) < np.log(_MOST_GAIN)
+    looks = looks[usable]
+    looks /= factors[usable, None, None, None]
+    return looks
 
 
 def stillest_median(looks: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Fitting the subspace: find the outliers, put the model in their place, factorize, and again."""
 
 from functools import partial
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +27,8 @@ class Observations(NamedTuple):
     looks: np.ndarray
     flicker: np.ndarray
     """Differences between some of the looks and the frames next to them."""
+    out_of_view: np.ndarray
+    """An (n, h, w) mask of what a shaking camera had turned away from."""
     frames: int
     known_scene: np.ndarray | None
     levels: Levels
@@ -37,14 +40,18 @@ def fit_subspace(given: Observations, settings: Settings) -> tuple[Subspace, np.
     subspace, hidden = _start(given, seed)
     for round_number in range(_ROUNDS):
         # The first round only prepares the others, and makes do with fewer samples.
-        looks = given.looks if round_number else _thinned(given.looks)
+        looks, unseen = (
+            each if round_number else _thinned(each) for each in (given.looks, given.out_of_view)
+        )
         expected = subspace.fit(looks)[1]
+        if unseen.any():
+            looks = np.where(unseen[:, None], expected, looks)
         outliers, solid = find_outliers(looks, expected, subspace.noise, settings.sensitivity)
         errors = looks - expected
         contrast = noises.measured_contrast(errors, solid, subspace.scene)
-        if hidden:
-            outliers |= hidden.where
-            solid |= hidden.where
+        unseen = unseen | hidden.where if hidden else unseen
+        outliers |= unseen
+        solid |= unseen
         scene, modes, weights = _factorize(_without(outliers, errors, expected), rank)
         errors = looks - scene
         errors -= (weights @ modes).reshape(looks.shape)
@@ -57,7 +64,7 @@ def fit_subspace(given: Observations, settings: Settings) -> tuple[Subspace, np.
 def _start(given: Observations, seed: int) -> tuple[Subspace, Hidden | None]:
     """A subspace of rank 1, and where its scene is only guessed."""
     scene = given.known_scene
-    looks = empty_scene.equally_lit(given.looks, scene)
+    looks = empty_scene.equally_lit(_borrow_unseen(given.looks, given.out_of_view), scene)
     if scene is None:
         scene = empty_scene.stillest_median(looks)
     errors = _thinned(looks) - scene
@@ -72,10 +79,23 @@ def _start(given: Observations, seed: int) -> tuple[Subspace, Hidden | None]:
         return Subspace(scene, np.zeros((0, scene.size), np.float32), np.zeros(0), noise, seed)
 
     subspace = start_from(scene, variance)
-    if given.known_scene is not None or not 8 < given.frames <= slow_objects.MOST_FRAMES:
+    if given.known_scene is not None or len(looks) <= 8 or given.frames > slow_objects.MOST_FRAMES:
         return subspace, None
     scene, hidden = slow_objects.uncover(scene, looks - subspace.fit(looks)[1], contrast, correct)
     return (start_from(scene, hidden.variance(variance)) if hidden else subspace), hidden
+
+
+def _borrow_unseen(looks: np.ndarray, unseen: np.ndarray) -> np.ndarray:
+    """The looks, with what was out of view taken from an earlier one, or else a later one."""
+    if not unseen.any():
+        return looks
+    looks, unseen = looks.copy(), unseen.copy()
+    order = range(len(looks))
+    for source, target in (*pairwise(order), *pairwise(reversed(order))):
+        borrowed = unseen[target] & ~unseen[source]
+        np.copyto(looks[target], looks[source], where=borrowed)
+        unseen[target] &= ~borrowed
+    return looks
 
 
 def _thinned(looks: np.ndarray) -> np.ndarray:

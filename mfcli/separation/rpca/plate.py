@@ -7,7 +7,8 @@ import cv2
 import numpy as np
 
 from mfcli.media.frames import FrameFormat, Planes
-from mfcli.separation.filters import grow, moved
+from mfcli.separation.camera import steadied
+from mfcli.separation.filters import grow
 from mfcli.separation.scales import Scales
 
 _CLEARANCE = 15  # coarse pixels; soft shadows and reflections lie around an object
@@ -15,11 +16,11 @@ _ENOUGH = 4
 
 
 class View(NamedTuple):
-    """Where a sample shows the scene, on the coarse grid; under what light; and how displaced."""
+    """Where a sample shows the scene, on the coarse grid; under what light; and from what pose."""
 
     clear: np.ndarray
     gain: float
-    shift: np.ndarray | None
+    pose: np.ndarray | None
 
 
 def best_views(outliers: np.ndarray) -> np.ndarray:
@@ -38,14 +39,14 @@ def mean_view(
     """The mean of what the frames show, at a gain of 1. Pixels that none shows get `fallback`."""
     sums = [np.zeros(shape, np.float32) for shape in format.plane_shapes]
     counts, light = np.zeros((2, *scales.coarse_size[::-1]), np.float32)
-    for planes, (view, gain, shift) in zip(frames, views, strict=True):
+    for planes, (view, gain, pose) in zip(frames, views, strict=True):
         counts += view
         light += view * np.float32(gain)
         for plane, total in zip(planes, sums, strict=True):
             if plane.dtype != np.uint8:
                 plane = plane.astype(np.float32)
-            if shift is not None:
-                plane = moved(plane, -shift * plane.shape[1] / view.shape[1])
+            if pose is not None:
+                plane = steadied(plane, pose, scales.fine.size)
             cv2.accumulate(plane, total, _spread(view.view(np.uint8), plane))
     seen = light > 0.05
     means = []

@@ -1,10 +1,10 @@
 """Objects that, in a clip of a few seconds, never clear their own place.
 
-They show as an island where pixels settle on no value, yet change little from one sample to the next.
-What is behind them was never seen, so it is guessed from around the island.
+They show as an island where pixels settle on no value, yet change little from one sample to the
+next. What is behind them was never seen, so it is guessed from around the island.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import cv2
@@ -27,6 +27,8 @@ _ISLAND_SIDE = 21  # anything broader is restless background, such as water
 _UNREST = 2.5  # times that of the surroundings
 _SLOWNESS = 2  # times the change from one sample to the next
 _ISOLATION = 1.6  # times the edges around it
+_SHARPNESS = 0.2
+_LEAST_TRAVEL = 1.5
 _DOUBT = 0.3  # of the variance of the texture around an island
 
 
@@ -44,7 +46,10 @@ class Hidden(NamedTuple):
 
 
 def uncover(
-    scene: np.ndarray, errors: np.ndarray, contrast: float, correct: Callable[[np.ndarray], np.ndarray]
+    scene: np.ndarray,
+    errors: np.ndarray,
+    contrast: float,
+    correct: Callable[[np.ndarray], np.ndarray],
 ) -> tuple[np.ndarray, Hidden | None]:
     """The scene with its slow objects painted out. `errors` are those of the samples, in order.
 
@@ -67,7 +72,7 @@ def uncover(
 
 
 def _find_islands(errors: np.ndarray, contrast: float) -> np.ndarray:
-    unrest = average(quantile(np.abs(errors)), 3)
+    unrest = average(quantile(np.abs(errors - quantile(errors))), 3)
     step = average(quantile(np.abs(np.diff(errors, axis=0))), 3)
     broad = grow(shrink(average(unrest, 3), _ISLAND_SIDE), _ISLAND_SIDE)
     # Surf and distant water are thin, but long.
@@ -78,10 +83,20 @@ def _find_islands(errors: np.ndarray, contrast: float) -> np.ndarray:
 
 
 def _isolated(islands: np.ndarray, scene: np.ndarray, errors: np.ndarray) -> np.ndarray:
-    """The islands with more edges than their surroundings. Leaves and curtains go on outside."""
+    """The islands with more edges than their surroundings, and with edges in what changes.
+
+    Leaves and curtains go on outside an island, and light changes smoothly.
+    """
     blobs = Blobs(islands)
-    inside = np.mean([steepness(scene + error) for error in errors], axis=0).take(blobs.inside)
+
+    def mean_of(planes: Iterable[np.ndarray]) -> np.ndarray:
+        return blobs.mean_inside(np.mean([plane.take(blobs.inside) for plane in planes], axis=0))
+
     around = weighted_average(steepness(scene), 1 - islands.astype(np.float32), 5, 1e-3)
-    return blobs.mask(
-        blobs.mean_inside(inside) > _ISOLATION * blobs.mean_on_rim(around.take(blobs.rim))
-    )
+    outer_edges = blobs.mean_on_rim(around.take(blobs.rim))
+    edges = mean_of(map(steepness, scene + errors))
+    stands_alone = edges > _ISOLATION * outer_edges
+    is_sharp = mean_of(map(steepness, errors)) > _SHARPNESS * mean_of(np.abs(errors))
+    # Edges that have moved by a pixel or so, and not only shimmered.
+    has_moved = mean_of([np.ptp(errors, axis=0)]) > _LEAST_TRAVEL * edges
+    return blobs.mask(stands_alone & is_sharp & has_moved)

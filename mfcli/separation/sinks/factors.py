@@ -44,16 +44,16 @@ class FactorSink(Sink, ABC):
     def _keep(self, arrays: dict[str, Any]) -> None: ...
 
     def prepare(self, frame: Separated) -> Place:
-        return frame.estimate.coefficients, frame.estimate.shift
+        return frame.estimate.coefficients, frame.estimate.pose
 
     def take(self, prepared: Place, time: float) -> None:
         self._places.append(prepared)
 
     def end_window(self, window: Window, background: Background) -> None:
-        coefficients, shifts = zip(*self._places, strict=True)
+        coefficients, poses = zip(*self._places, strict=True)
         self._places.clear()
-        shaken = shifts[0] is not None
-        stored = background.stored(np.array(coefficients), np.array(shifts) if shaken else None)
+        shaken = poses[0] is not None
+        stored = background.stored(np.array(coefficients), np.array(poses) if shaken else None)
         if self._models == 0:
             self._keep(header(stored.planes, stored.frame_shape))
         ending = "" if window.is_whole_clip else f"_{self._models}"
@@ -72,4 +72,4 @@ class FactorFile(FactorSink):
 
 def _arrays(window: Window, stored: Stored) -> dict[str, Any]:
     arrays = {**stored.factors._asdict(), "frames": window.numbers, "times": window.times}
-    return arrays if stored.shifts is None else {**arrays, "shifts": stored.shifts}
+    return arrays if stored.poses is None else {**arrays, "poses": stored.poses}

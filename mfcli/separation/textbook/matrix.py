@@ -35,7 +35,7 @@ class MatrixBackground(Background):
         weights = np.vstack([self.coefficients([n], islice(frames, 1)) for n in numbers])
         self._usual = quantile(weights)
         noise = self._measure_noise(window.samples[-len(numbers) :], weights, settings.sensitivity)
-        self._noise = noise.scaled(1 / settings.sensitivity)
+        self.noise = noise.scaled(1 / settings.sensitivity)
 
     @abstractmethod
     def coefficients(self, numbers: Sequence[int], full: Iterable[Planes]) -> np.ndarray:
@@ -58,13 +58,14 @@ class MatrixBackground(Background):
         return Noise.of(variance, contrast, levels)
 
     def estimate(
-        self, numbers: range, looks: np.ndarray, full: Sequence[Planes]
+        self, numbers: range, fine: Sequence[Planes], full: Sequence[Planes]
     ) -> Sequence[Estimate]:
         weights = self.coefficients(numbers, full)
         columns = map(self._scales.full.split, weights @ self.basis)
+        look = self._scales.look
         return [
-            Estimate(each, self._scales.look(planes), self._noise, planes=planes)
-            for each, planes in zip(weights, columns, strict=True)
+            Estimate(frame, look(frame), look(column), each, planes=column)
+            for frame, column, each in zip(fine, columns, weights, strict=True)
         ]
 
     def _planes(self, coefficients: np.ndarray) -> Planes:
@@ -85,7 +86,7 @@ class MatrixBackground(Background):
     def _factors(self, coefficients: np.ndarray) -> Factors:
         return as_svd(self.basis, coefficients)
 
-    def stored(self, coefficients: np.ndarray, shifts: np.ndarray | None) -> Stored:
+    def stored(self, coefficients: np.ndarray, poses: np.ndarray | None) -> Stored:
         format, factors = self._scales.full, self._factors(coefficients)
         shape: tuple[int, ...] = (format.height, format.width)
         if format.planes == "rgb":  # from plane after plane to pixel after pixel
