@@ -12,6 +12,7 @@ import numpy as np
 from mfcli.separation.filters import average, level, quantile
 from mfcli.separation.scales import Scales
 from mfcli.separation.windows import Window
+from mfcli.threads import parallel_map
 
 _LEAST_SIDE = 32
 _CORNERS = 100
@@ -87,7 +88,7 @@ def find_shake(window: Window, scales: Scales) -> Tracker | None:
     lumas = [scales.luma(sample.planes) for sample in samples]
     reference = lumas[len(lumas) // 2]
     tracker = Tracker(reference)
-    poses = np.stack([tracker.pose(luma) for luma in lumas])
+    poses = np.stack(parallel_map(tracker.pose, lumas))
     shaken_frames = (
         tracker.reach(pose) > _LEAST_SHAKE and _explains(pose, reference, luma)
         for pose, luma in zip(poses, lumas, strict=True)

@@ -24,11 +24,22 @@ def thumbnail(planes: Planes, scales: Scales) -> np.ndarray:
     return scales.look([cv2.resize(plane, (80, 60)) for plane in usable], (40, 30))
 
 
-def step_between(before: np.ndarray, after: np.ndarray) -> float:
-    """How much two thumbnails differ: in luma as a share of its spread, and in colourfulness."""
-    spread = max(cv2.meanStdDev(each[0])[1].item() for each in (before, after))
-    step = cv2.norm(before[0], after[0], cv2.NORM_L1) / before[0].size / (spread or 1)
-    return step + _colour_lost(before, after)
+class StepMeter:
+    """Says how much each frame differs from the one before."""
+
+    def __init__(self, scales: Scales) -> None:
+        self._scales = scales
+        self._before: np.ndarray | None = None
+
+    def step_to(self, planes: Planes) -> float:
+        """The change of luma as a share of its spread, plus that of colourfulness."""
+        before, after = self._before, thumbnail(planes, self._scales)
+        self._before = after
+        if before is None:
+            return 0
+        spread = max(cv2.meanStdDev(each[0])[1].item() for each in (before, after))
+        step = cv2.norm(before[0], after[0], cv2.NORM_L1) / before[0].size / (spread or 1)
+        return step + _colour_lost(before, after)
 
 
 def first_cut(steps: Sequence[float], thumbnail_of: Callable[[int], np.ndarray]) -> int | None:

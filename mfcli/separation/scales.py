@@ -68,6 +68,8 @@ class Scales:
 
 
 def _mixed(matrix: np.ndarray, planes: np.ndarray) -> np.ndarray:
+    if len(planes) == 1:  # BLAS is slow at this
+        return planes * matrix
     return (matrix @ planes.reshape(len(planes), -1)).reshape(-1, *planes.shape[1:])
 
 

@@ -17,6 +17,7 @@ class Spool:
     def __init__(self, format: FrameFormat, capacity: int) -> None:
         self._format = format
         self._capacity = capacity
+        self._values = format.values_per_frame
         self.count = 0
         with _writing():
             self._file = tempfile.TemporaryFile()  # noqa: SIM115
@@ -37,14 +38,13 @@ class Spool:
         self.count += 1
 
     def __getitem__(self, number: int) -> Planes:
-        values = np.empty(self._format.values_per_frame, self._format.dtype)
+        values = np.empty(self._values, self._format.dtype)
         self._seek(number)
         self._file.readinto(values.data)
         return self._format.split(values)
 
     def _seek(self, number: int) -> None:
-        frame_bytes = self._format.values_per_frame * self._format.dtype.itemsize
-        self._file.seek(number % self._capacity * frame_bytes)
+        self._file.seek(number % self._capacity * self._values * self._format.dtype.itemsize)
 
 
 @contextmanager

@@ -99,7 +99,8 @@ def read_windows(
         spool = cleanup.enter_context(Spool(scales.fine, longest + 1))
         store = _Store(clip, scales, spool, cleanup)
         frames = clip.frames(scales.fine.size if scales.is_reduced else None)
-        arrivals = _spooled(cleanup.enter_context(closing(frames)), spool, scales)
+        frames = cleanup.enter_context(closing(frames))
+        arrivals = _spooled(frames, spool, cuts.StepMeter(scales) if at_cuts else None)
         waiting: deque[tuple[float, float]] = deque()
         first = 0
         lead_in: list[Sample] = []
@@ -112,7 +113,7 @@ def read_windows(
                     )
             if not waiting:
                 return
-            cut = _next_cut(waiting, spool, first, scales) if at_cuts else None
+            cut = _next_cut(waiting, spool, first, scales)
             count = cut or len(waiting)
             scene_ends = count <= longest
             numbers = range(first, first + (count if scene_ends else length))
@@ -124,15 +125,12 @@ def read_windows(
 
 
 def _spooled(
-    frames: Iterator[Frame], spool: Spool, scales: Scales
+    frames: Iterator[Frame], spool: Spool, meter: cuts.StepMeter | None
 ) -> Iterator[tuple[float, float]]:
     """Store each frame, and yield its time and the size of the step from the one before."""
-    before = None
     for frame in frames:
         spool.append(frame.planes)
-        after = cuts.thumbnail(frame.planes, scales)
-        yield frame.time, 0 if before is None else cuts.step_between(before, after)
-        before = after
+        yield frame.time, meter.step_to(frame.planes) if meter else 0
 
 
 def _next_cut(

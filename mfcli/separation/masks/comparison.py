@@ -37,7 +37,7 @@ def sharpen(error: np.ndarray, noise: Noise) -> np.ndarray:
 
 
 class Difference:
-    """Pixel by pixel. All are (h, w) planes; `z` and `hue` count standard deviations."""
+    """Planes of (h, w), pixel by pixel. `z` and `hue` count deviations. Grey has no `hue`."""
 
     def __init__(self, look: np.ndarray, expected: np.ndarray, noise: Noise) -> None:
         self.luma = look[0]
@@ -49,15 +49,17 @@ class Difference:
         self.ratio = (self.luma - self.expected) / brightness
         self.ratio -= forgive_light(self.ratio)
         self.error = self.ratio * brightness
-        self.hue = self._hue(look, expected, noise)
-        self.size = cv2.magnitude(self.error, self.hue * self.sigma)
+        self.hue = self._hue(look, expected, noise) if len(look) > 1 else None
+        self.size = self.with_hue(self.error, self.sigma)
         self.inverse = sharpen(self.error, noise)
-        self.z = cv2.magnitude(self.error * self.inverse, self.hue)
+        self.z = self.with_hue(self.error * self.inverse, 1)
+
+    def with_hue(self, luma: np.ndarray, unit: float | np.ndarray) -> np.ndarray:
+        """The length of a change of luma and of `unit` times the change of hue together."""
+        return np.abs(luma) if self.hue is None else cv2.magnitude(luma, self.hue * unit)
 
     def _hue(self, look: np.ndarray, expected: np.ndarray, noise: Noise) -> np.ndarray:
         """The change of chroma, or what is left of it once it may scale with the light."""
-        if len(look) == 1:
-            return np.zeros_like(self.luma)
         plain = (look[1:] - expected[1:]) * noise.inverse[1:3]
         relit = plain - self.ratio * expected[1:] * noise.inverse[1:3]
         return np.minimum(cv2.magnitude(*plain), cv2.magnitude(*relit))
@@ -91,7 +93,7 @@ class Comparison:
         for one, other in ((d.luma, self.lit), (self.lit, d.luma)):
             np.maximum(gap, one - grow(other, _NEARBY), out=gap)
             np.maximum(gap, shrink(other, _NEARBY) - one, out=gap)
-        return cv2.magnitude(gap * d.inverse, 0.7 * d.hue)
+        return d.with_hue(gap * d.inverse, 0.7)
 
     def solid(self) -> np.ndarray:
         """Where a clear change is mostly new values, rather than old ones displaced."""

@@ -70,14 +70,15 @@ def place_edges(found: Detection, luma: np.ndarray, black: float) -> np.ndarray:
     """
     d, size, votes = found.comparison.pixels, luma.shape[::-1], found.votes
     share = _EDGE_LEVEL - np.minimum(votes, _MOST_VOTES) / _EDGE_WEIGHT
-    share[(share > 2 * _EDGE_LEVEL) | (grow(found.objects) == 0)] = _OUT_OF_REACH
-    needed = share * (grow(d.size, 5) + 2 * d.sigma)
-    # What is left for luma to reach, once chroma has done its part.
-    left = needed**2 - (d.hue * d.sigma) ** 2
-    needed = np.copysign(np.sqrt(np.abs(left)), left)
+    np.putmask(share, (share > 2 * _EDGE_LEVEL) | (grow(found.objects) == 0), _OUT_OF_REACH)
+    needed = share * cv2.scaleAdd(d.sigma, 2, grow(d.size, 5))
+    if d.hue is not None:  # luma need only reach what chroma leaves
+        left = needed**2 - (d.hue * d.sigma) ** 2
+        needed = np.copysign(np.sqrt(np.abs(left)), left)
     # A speck would be lost between its neighbours, which are all out of reach.
     specks = found.objects & (cv2.boxFilter(found.objects, -1, (3, 3), normalize=False) <= 2)
-    np.negative(d.size, out=needed, where=specks.view(bool))
+    if cv2.countNonZero(specks):
+        np.negative(d.size, out=needed, where=specks.view(bool))
     change = cv2.GaussianBlur(luma - cv2.resize(found.comparison.lit + black, size), (3, 3), 0)
     mask = cv2.compare(np.abs(change, out=change), cv2.resize(needed, size), cv2.CMP_GT)
     is_finer = size[0] > 1.2 * votes.shape[1]

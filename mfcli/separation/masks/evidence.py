@@ -70,7 +70,7 @@ def support(c: Comparison) -> np.ndarray:
 
 def new_hue(c: Comparison) -> np.ndarray:
     """The colour is another, and not only lighter or darker."""
-    return saturate(c.pixels.hue, 4)
+    return np.zeros_like(c.lit) if c.pixels.hue is None else saturate(c.pixels.hue, 4)
 
 
 def cast_shadow(c: Comparison) -> np.ndarray:
@@ -78,7 +78,9 @@ def cast_shadow(c: Comparison) -> np.ndarray:
     d = c.pixels
     darker = (d.ratio < -_LIGHTEST_SHADOW) & (d.ratio > -_DARKEST_SHADOW)
     even = c.new_edges < 0.5 * d.sigma - 0.08 * d.error
-    shade = darker & even & (d.hue < 0.35 * d.z + 1)
+    shade = darker & even
+    if d.hue is not None:
+        shade &= d.hue < 0.35 * d.z + 1
     solid = shrink(((d.z > 6) & ~shade).view(np.uint8))
     near_caster = cv2.dilate(solid, _SHADOW_REACH) & shade
     wide, tall = (

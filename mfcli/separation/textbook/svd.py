@@ -26,10 +26,13 @@ class SvdBackground(MatrixBackground):
         check_fits(5 * 4 * width * values, "a lower --rank or --width")
         # Frames are a better start than random vectors: they have had half an iteration.
         numbers = np.linspace(window.numbers[0], window.numbers[-1], width).round().astype(int)
-        Q = np.linalg.qr(as_rows(window.full("start", numbers.tolist())).T)[0].T
+        start = as_rows(window.full("start", numbers.tolist()))
+        # The jitter keeps apart frames that are the same.
+        jitter = np.random.default_rng(settings.seed).random(start.shape, np.float32)
+        Q = _principal(start + jitter * (1e-3 * np.abs(start).max()))
         for step in range(_POWER_ITERATIONS):
-            Q = _iterate(np.ascontiguousarray(Q), window.full(f"power {step}"))
-        super().__init__(np.ascontiguousarray(Q[:rank]), window, scales, settings)
+            Q = _iterate(Q, window.full(f"power {step}"))
+        super().__init__(Q[:rank], window, scales, settings)
 
     def coefficients(self, numbers: Sequence[int], full: Iterable[Planes]) -> np.ndarray:
         return as_rows(full) @ self.basis.T
@@ -50,4 +53,14 @@ def _iterate(Q: np.ndarray, frames: Iterator[Planes]) -> np.ndarray:
         gram += weights.T.astype(np.float64) @ weights
     squares, vectors = np.linalg.eigh(gram)
     lengths = np.sqrt(np.maximum(squares, 1e-12 * squares[-1]) + 1e-30)
-    return np.linalg.svd(Y.T @ (vectors / lengths).astype(np.float32), full_matrices=False)[0].T
+    return _principal((vectors / lengths).T @ Y)
+
+
+def _principal(rows: np.ndarray) -> np.ndarray:
+    """The right singular vectors of a few long rows, less those of no weight."""
+    rows = rows.astype(np.float64, copy=False)
+    squares, vectors = np.linalg.eigh(rows @ rows.T)
+    order = np.flatnonzero(squares > 1e-13 * squares[-1])[::-1]
+    if not order.size:
+        return np.eye(1, rows.shape[1], dtype=np.float32)
+    return ((vectors[:, order] / np.sqrt(squares[order])).T @ rows).astype(np.float32)
