@@ -103,15 +103,11 @@ class VideoClip(Clip):
     def _arguments(self, format: FrameFormat, entry: _Entry) -> list[str]:
         wanted = math.ceil(self.probe.width * self.probe.height / _PIXELS_PER_THREAD)
         threads = min(cpu_budget(), wanted)
+        # Such averaging hides block edges, and no other frame is predicted from those left rough.
+        is_tiny = format.width * 4 <= self.format.width
         return [
-            *(
-                "-max_error_rate",
-                "1",
-                "-filter_threads",
-                str((threads + 1) // 2),
-                "-threads",
-                str(threads),
-            ),
+            *("-max_error_rate", "1", "-filter_threads", str((threads + 1) // 2)),
+            *("-threads", str(threads), "-skip_loop_filter", "noref" if is_tiny else "default"),
             *(*entry.arguments, *input_arguments(self.path), "-map", "0:V:0"),
             *("-vf", _filters(self.probe, format), "-fps_mode", "passthrough"),
             # The muxer's own thread writes these lines, so each comes just before its frame.

@@ -7,6 +7,8 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
+_SORTED_AT_ONCE = 4000
+
 
 @cache
 def _square(side: int) -> np.ndarray:
@@ -63,11 +65,14 @@ def saturate(values: np.ndarray, half: float) -> np.ndarray:
 
 def quantile(stack: np.ndarray, share: float = 0.5) -> np.ndarray:
     """For each position, the value that `share` of the stack's layers lie below."""
-    # Sorting rows is vectorised, and several times as fast as np.median down a column.
-    rows = stack.reshape(len(stack), -1)
-    rows = cv2.transpose(rows) if rows.size else rows.T
-    rows.sort(axis=1)
-    return rows[:, int(len(stack) * share)].reshape(stack.shape[1:]).copy()
+    columns = stack.reshape(len(stack), -1)
+    result = np.empty(columns.shape[1], stack.dtype)
+    # Sorting short rows in the cache is several times as fast as np.median down a column.
+    for start in range(0, len(result), _SORTED_AT_ONCE):
+        rows = cv2.transpose(columns[:, start : start + _SORTED_AT_ONCE])
+        rows.sort(axis=1)
+        result[start : start + len(rows)] = rows[:, int(len(stack) * share)]
+    return result.reshape(stack.shape[1:])
 
 
 def level(values: ArrayLike, share: float = 0.5) -> float:

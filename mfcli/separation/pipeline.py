@@ -154,7 +154,7 @@ class Pipeline:
             return None
         luma = self._scales.luma(estimate.fine)
         luma -= background.fine_detail(estimate)
-        mask = place_edges(found, luma, self._scales.luma_of_black)
+        mask = place_edges(found, luma, self._scales)
         if estimate.pose is not None:
             mask = (shaken(mask, estimate.pose, self._scales.fine.size) > 127) * np.uint8(255)
         return mask if self._fine_region is None else mask * self._fine_region

@@ -13,6 +13,8 @@ from mfcli.separation.filters import (
 )
 from mfcli.separation.masks.noise import BROAD_SIDE, Noise
 
+Box = tuple[slice, slice]
+
 _LIGHT_CHANGE = 0.12
 _MOST_LIGHT = 4
 _LIGHT_SIDE = 15
@@ -53,6 +55,12 @@ class Difference:
         self.size = self.with_hue(self.error, self.sigma)
         self.inverse = sharpen(self.error, noise)
         self.z = self.with_hue(self.error * self.inverse, 1)
+
+    def crop(self, box: Box) -> None:
+        """Keep only this part of every plane."""
+        for name, plane in vars(self).items():
+            if isinstance(plane, np.ndarray):
+                setattr(self, name, plane[box].copy())
 
     def with_hue(self, luma: np.ndarray, unit: float | np.ndarray) -> np.ndarray:
         """The length of a change of luma and of `unit` times the change of hue together."""

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from mfcli.separation.filters import average, deviation, level, smooth, steepness
+from mfcli.threads import parallel_map
 
 BROAD_SIDE = 5
 _FLOOR = 0.033  # of the contrast; below it are reflections, soft shadows and codec artefacts
@@ -61,7 +62,10 @@ def first_variance(errors: np.ndarray, flicker: np.ndarray) -> np.ndarray:
 
     `flicker` has differences between adjacent frames, which are small even where people stand.
     """
-    sigma = np.minimum(1.2 * deviation(errors, _CLEAR_SHARE), _FLICKER * deviation(flicker, 0.5))
+    spread, steps = parallel_map(
+        lambda args: deviation(*args), [(errors, _CLEAR_SHARE), (flicker, 0.5)]
+    )
+    sigma = np.minimum(1.2 * spread, _FLICKER * steps)
     return smooth(np.concatenate([sigma, sigma[:1]]), 0.8) ** 2
 
 

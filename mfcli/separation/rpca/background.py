@@ -81,7 +81,7 @@ class RobustBackground(Background):
         beside = self._steadied([sample.neighbour for sample in window.samples[::2]])[1]
         given = Observations(
             looks,
-            flicker=beside - looks[::2],
+            flicker=np.subtract(beside, looks[::2], out=beside),
             out_of_view=np.zeros_like(looks[:, 0], bool),
             frames=len(window.numbers),
             known_scene=scales.look(known) if known else None,
@@ -130,7 +130,10 @@ class RobustBackground(Background):
                 tuple(camera.steadied(plane, pose, scales.fine.size) for plane in planes)
                 for planes, pose in zip(frames, poses, strict=True)
             ]
-        return frames, np.stack([scales.look(planes) for planes in frames]), poses
+        looks = np.empty((len(frames), len(frames[0]), *scales.coarse_size[::-1]), np.float32)
+        for look, planes in zip(looks, frames, strict=True):
+            look[:] = scales.look(planes)
+        return frames, looks, poses
 
     def estimate(
         self, numbers: range, fine: Sequence[Planes], full: Sequence[Planes]

@@ -38,6 +38,7 @@ def fit_subspace(given: Observations, settings: Settings) -> tuple[Subspace, np.
     """The subspace, and an (n, h, w) mask of where each sample does not show the background."""
     rank, seed = settings.rank, settings.seed
     subspace, hidden = _start(given, seed)
+    workspace = np.empty_like(given.looks)  # fresh memory of this size costs more than its use
     for round_number in range(_ROUNDS):
         # The first round only prepares the others, and makes do with fewer samples.
         looks, unseen = (
@@ -47,14 +48,15 @@ def fit_subspace(given: Observations, settings: Settings) -> tuple[Subspace, np.
         if unseen.any():
             looks = np.where(unseen[:, None], expected, looks)
         outliers, solid = find_outliers(looks, expected, subspace.noise, settings.sensitivity)
-        errors = looks - expected
+        errors = np.subtract(looks, expected, out=workspace[: len(looks)])
         contrast = noises.measured_contrast(errors, solid, subspace.scene)
         unseen = unseen | hidden.where if hidden else unseen
         outliers |= unseen
         solid |= unseen
         scene, modes, weights = _factorize(_without(outliers, errors, expected), rank)
-        errors = looks - scene
-        errors -= (weights @ modes).reshape(looks.shape)
+        np.matmul(weights, modes, out=errors.reshape(len(looks), -1))
+        errors += scene
+        np.subtract(looks, errors, out=errors)
         variance = noises.measured_variance(errors, solid, 1 + len(modes))
         noise = Noise.of(variance + (hidden.doubt if hidden else 0), contrast, given.levels)
         subspace = Subspace(scene, modes, weights.std(axis=0) + 1e-3, noise, seed)

@@ -13,7 +13,7 @@ from mfcli.separation.windows import Window
 from mfcli.threads import ordered_map
 
 _OVERSAMPLING = 10
-_POWER_ITERATIONS = 2
+_STRIDES = (3, 1)  # one for each iteration; in a long clip, the first can skip frames
 _BLOCK_VALUES = 2_000_000
 
 
@@ -25,13 +25,15 @@ class SvdBackground(MatrixBackground):
         width = min(rank + _OVERSAMPLING, len(window.numbers), values)
         check_fits(5 * 4 * width * values, "a lower --rank or --width")
         # Frames are a better start than random vectors: they have had half an iteration.
-        numbers = np.linspace(window.numbers[0], window.numbers[-1], width).round().astype(int)
-        start = as_rows(window.full("start", numbers.tolist()))
+        spread = np.linspace(window.numbers[0], window.numbers[-1], width).round().astype(int)
+        start = as_rows(window.full("start", spread.tolist()))
         # The jitter keeps apart frames that are the same.
         jitter = np.random.default_rng(settings.seed).random(start.shape, np.float32)
         Q = _principal(start + jitter * (1e-3 * np.abs(start).max()))
-        for step in range(_POWER_ITERATIONS):
-            Q = _iterate(Q, window.full(f"power {step}"))
+        # Later singular values lie closer together, and take more iterations to tell apart.
+        for step, stride in enumerate(_STRIDES + (1,) * min(3, rank // 3)):
+            numbers = window.numbers[:: stride if len(window.numbers) > 30 * width else 1]
+            Q = _iterate(Q, window.full(f"power {step}", numbers))
         super().__init__(Q[:rank], window, scales, settings)
 
     def coefficients(self, numbers: Sequence[int], full: Iterable[Planes]) -> np.ndarray:
