@@ -165,7 +165,8 @@ def _filters(suffix: str, format: FrameFormat, lossless: bool) -> str:
     if format.planes == "yuv420" or (lossless and (suffix, format.planes) != (".webm", "gray")):
         return tags
     levels = "pc" if lossless else "tv"
-    scale = f"scale=out_color_matrix={colour.matrix}:out_range={levels}:flags=area+accurate_rnd"
+    flags = "area+accurate_rnd" if format.planes == "rgb" else "area"
+    scale = f"scale=out_color_matrix={colour.matrix}:out_range={levels}:flags={flags}"
     return f"{tags},{scale},format=yuv420p"
 
 

@@ -29,8 +29,8 @@ from mfcli.separation.textbook.pcp import PcpBackground
 from mfcli.separation.windows import Window
 from mfcli.threads import ordered_map
 
-_BATCH_FRAMES = 16
-_BATCH_PIXELS = 9_000_000
+_BATCH_FRAMES = 32
+_BATCH_BYTES = 36_000_000
 _PER_FRAME = Needs.MASKS | Needs.FRAMES | Needs.COEFFICIENTS
 
 
@@ -113,7 +113,10 @@ class Pipeline:
         """Hand a window's frames to the sinks, and return the sum of their coverage."""
         coverage, count = 0.0, window.numbers.start
         work = partial(self._separate, background)
-        with closing(ordered_map(work, self._batches(window, background))) as batches:
+        # On small grey frames the encoders fill one CPU, and threads mostly wait for each other.
+        is_light = self._scales.full.planes == "gray" and not self._scales.is_reduced
+        spare = is_light and Needs.BACKGROUND in self._needs
+        with closing(ordered_map(work, self._batches(window, background), spare)) as batches:
             for batch in batches:
                 for done in batch:
                     for sink, prepared in zip(self._sinks, done.prepared, strict=True):
@@ -126,8 +129,10 @@ class Pipeline:
 
     def _batches(self, window: Window, background: Background) -> Iterator[_Batch]:
         full, is_reduced = self._scales.full, self._scales.is_reduced
-        size = min(_BATCH_FRAMES, max(1, _BATCH_PIXELS // (full.width * full.height)))
         needs_full = Needs.FRAMES in self._needs or background.needs_full_frames
+        # A mask takes a byte for each pixel, and pictures several.
+        weight = 4 if needs_full or Needs.BACKGROUND in self._needs else 1
+        size = min(_BATCH_FRAMES, max(1, _BATCH_BYTES // (weight * full.width * full.height)))
         originals = window.full("outputs") if needs_full and is_reduced else iter(())
         for start in range(0, len(window.numbers), size):
             numbers = window.numbers[start : start + size]
