@@ -105,12 +105,12 @@ def parallel_map(function: Callable[[Item], Value], items: Iterable[Item]) -> li
 
 
 def ordered_map(
-    function: Callable[[Item], Value], items: Iterable[Item], spare: int = 0
+    function: Callable[[Item], Value], items: Iterable[Item]
 ) -> Generator[Value, None, None]:
-    """`parallel_map` for a stream: only a few items are under way. `spare` CPUs stay free."""
+    """`parallel_map` for a stream: only a few items are under way at a time."""
     from concurrent.futures import Future, ThreadPoolExecutor
 
-    threads = min(max(1, cpu_budget() - spare), _MOST_STREAM_THREADS)
+    threads = min(cpu_budget(), _MOST_STREAM_THREADS)
     pending: deque[Future[Value]] = deque()
     with ThreadPoolExecutor(threads) as executor:
         for item in items:

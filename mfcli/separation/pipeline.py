@@ -19,7 +19,9 @@ from mfcli.progress import Progress
 from mfcli.separation.background import Background, Estimate
 from mfcli.separation.camera import is_panning, shaken
 from mfcli.separation.events import Event, EventFinder
-from mfcli.separation.masks.detection import detect, place_edges
+from mfcli.separation.masks.detection import Detector
+from mfcli.separation.masks.edges import place_edges
+from mfcli.separation.masks.strip import LOOKS_PER_STRIP
 from mfcli.separation.methods import fit_windows
 from mfcli.separation.scales import Scales
 from mfcli.separation.separated import Separated
@@ -30,7 +32,7 @@ from mfcli.separation.windows import Window
 from mfcli.threads import ordered_map
 
 _BATCH_FRAMES = 32
-_BATCH_BYTES = 36_000_000
+_BATCH_PIXELS = 17_000_000
 _PER_FRAME = Needs.MASKS | Needs.FRAMES | Needs.COEFFICIENTS
 
 
@@ -112,11 +114,8 @@ class Pipeline:
     def _deliver(self, window: Window, background: Background, events: EventFinder) -> float:
         """Hand a window's frames to the sinks, and return the sum of their coverage."""
         coverage, count = 0.0, window.numbers.start
-        work = partial(self._separate, background)
-        # On small grey frames the encoders fill one CPU, and threads mostly wait for each other.
-        is_light = self._scales.full.planes == "gray" and not self._scales.is_reduced
-        spare = is_light and Needs.BACKGROUND in self._needs
-        with closing(ordered_map(work, self._batches(window, background), spare)) as batches:
+        work = partial(self._separate, background, Detector(background.noise))
+        with closing(ordered_map(work, self._batches(window, background))) as batches:
             for batch in batches:
                 for done in batch:
                     for sink, prepared in zip(self._sinks, done.prepared, strict=True):
@@ -130,9 +129,7 @@ class Pipeline:
     def _batches(self, window: Window, background: Background) -> Iterator[_Batch]:
         full, is_reduced = self._scales.full, self._scales.is_reduced
         needs_full = Needs.FRAMES in self._needs or background.needs_full_frames
-        # A mask takes a byte for each pixel, and pictures several.
-        weight = 4 if needs_full or Needs.BACKGROUND in self._needs else 1
-        size = min(_BATCH_FRAMES, max(1, _BATCH_BYTES // (weight * full.width * full.height)))
+        size = min(_BATCH_FRAMES, max(1, _BATCH_PIXELS // (full.width * full.height)))
         originals = window.full("outputs") if needs_full and is_reduced else iter(())
         for start in range(0, len(window.numbers), size):
             numbers = window.numbers[start : start + size]
@@ -140,10 +137,15 @@ class Pipeline:
             frames = list(islice(originals, size)) if is_reduced else fine
             yield _Batch(numbers, window.times[start : start + size], fine, frames)
 
-    def _separate(self, background: Background, batch: _Batch) -> list[_Done]:
+    def _separate(self, background: Background, detector: Detector, batch: _Batch) -> list[_Done]:
+        estimates = background.estimate(batch.numbers, batch.fine, batch.full)
+        masks: list[np.ndarray | None] = [None] * len(estimates)
+        if Needs.MASKS in self._needs:
+            for start in range(0, len(estimates), LOOKS_PER_STRIP):
+                some = slice(start, start + LOOKS_PER_STRIP)
+                masks[some] = self._masks(estimates[some], background, detector)
         done = []
-        for i, estimate in enumerate(background.estimate(batch.numbers, batch.fine, batch.full)):
-            mask = self._mask(estimate, background) if Needs.MASKS in self._needs else None
+        for i, (estimate, mask) in enumerate(zip(estimates, masks, strict=True)):
             coverage = 0 if mask is None else cv2.countNonZero(mask) / mask.size
             planes = batch.full[i] if batch.full else ()
             frame = Separated(
@@ -153,13 +155,21 @@ class Pipeline:
             done.append(_Done(frame.time, coverage, [s.prepare(frame) for s in self._sinks]))
         return done
 
-    def _mask(self, estimate: Estimate, background: Background) -> np.ndarray | None:
-        found = detect(estimate.look, estimate.expected, background.noise)
+    def _masks(
+        self, estimates: Sequence[Estimate], background: Background, detector: Detector
+    ) -> list[np.ndarray | None]:
+        looks = np.stack([each.look for each in estimates])
+        found = detector.detect(looks, np.stack([each.expected for each in estimates]))
         if found is None:
-            return None
-        luma = self._scales.luma(estimate.fine)
-        luma -= background.fine_detail(estimate)
-        mask = place_edges(found, luma, self._scales)
-        if estimate.pose is not None:
+            return [None] * len(estimates)
+
+        def luma_of(index: int) -> np.ndarray:
+            estimate = estimates[index]
+            return self._scales.luma(estimate.fine) - background.fine_detail(estimate)
+
+        return list(map(self._as_framed, place_edges(found, luma_of, self._scales), estimates))
+
+    def _as_framed(self, mask: np.ndarray | None, estimate: Estimate) -> np.ndarray | None:
+        if mask is not None and estimate.pose is not None:
             mask = (shaken(mask, estimate.pose, self._scales.fine.size) > 127) * np.uint8(255)
-        return mask if self._fine_region is None else mask * self._fine_region
+        return mask if mask is None or self._fine_region is None else mask * self._fine_region

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from mfcli.separation.filters import above, grow, shrink
+from mfcli.separation.filters import grow, shrink
 from mfcli.separation.masks.comparison import Comparison
 
 SEED_Z = 6
@@ -73,12 +73,13 @@ def is_no_ghost(blobs: Blobs, c: Comparison) -> np.ndarray:
 TESTS = [has_seeds, has_outline, is_no_ghost]
 
 
-def plain_objects(comparison: Comparison, found: np.ndarray) -> np.ndarray | None:
+def plain_objects(
+    changed: np.ndarray, found: np.ndarray, comparison: Comparison
+) -> np.ndarray | None:
     """Objects of one colour on a plain background, which have no texture to vote for them.
 
     They are an even change with a sharp edge. So is a shadow, but not together with its caster.
     """
-    changed = above(comparison.pixels.z, SEED_Z)
     unclaimed = cv2.countNonZero(shrink(cv2.subtract(changed, found)))
     if unclaimed <= _LEAST_UNCLAIMED * cv2.countNonZero(found):
         return None

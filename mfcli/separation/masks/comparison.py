@@ -1,5 +1,7 @@
 """The measurements that compare a look with the background expected in it."""
 
+from collections.abc import Callable
+
 import cv2
 import numpy as np
 
@@ -12,8 +14,6 @@ from mfcli.separation.filters import (
     weighted_average,
 )
 from mfcli.separation.masks.noise import BROAD_SIDE, Noise
-
-Box = tuple[slice, slice]
 
 _LIGHT_CHANGE = 0.12
 _MOST_LIGHT = 4
@@ -56,11 +56,11 @@ class Difference:
         self.inverse = sharpen(self.error, noise)
         self.z = self.with_hue(self.error * self.inverse, 1)
 
-    def crop(self, box: Box) -> None:
-        """Keep only this part of every plane."""
+    def keep(self, part_of: Callable[[np.ndarray], np.ndarray]) -> None:
+        """Reduce every plane to a part of it."""
         for name, plane in vars(self).items():
             if isinstance(plane, np.ndarray):
-                setattr(self, name, plane[box].copy())
+                setattr(self, name, part_of(plane))
 
     def with_hue(self, luma: np.ndarray, unit: float | np.ndarray) -> np.ndarray:
         """The length of a change of luma and of `unit` times the change of hue together."""
