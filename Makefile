@@ -4,6 +4,7 @@ BIN := $(VENV)/bin
 PHOTO := sample_media/photo.png
 CLIP := sample_media/clip.mp4
 DVR_VENV := build/dvr-scan
+CONTRIB_VENV := build/opencv-contrib
 # The scripts in benchmarks/ that `make bench` runs. Each takes the data folder.
 BENCHMARKS ?= speed scaling masks codec spectrum fill
 
@@ -33,8 +34,9 @@ package: $(VENV)/.with-dev
 	$(BIN)/python -m build --quiet
 
 ifdef DATA
-bench: $(VENV)/.with-bench $(DVR_VENV)/bin/dvr-scan
+bench: $(VENV)/.with-bench $(DVR_VENV)/bin/dvr-scan $(CONTRIB_VENV)/.installed
 	set -e; export DVR_SCAN="$(CURDIR)/$(DVR_VENV)/bin/dvr-scan"; \
+	export CONTRIB_PYTHON="$(CURDIR)/$(CONTRIB_VENV)/bin/python"; \
 	for name in $(BENCHMARKS); do echo; $(BIN)/python benchmarks/$$name.py "$(DATA)"; done
 else
 bench:
@@ -59,3 +61,9 @@ $(VENV)/.with-%: pyproject.toml | $(BIN)/pip
 $(DVR_VENV)/bin/dvr-scan:
 	$(PYTHON) -m venv $(DVR_VENV)
 	$(DVR_VENV)/bin/pip install --quiet --disable-pip-version-check dvr-scan-headless==1.8.2.1
+
+# So does the GSOC background subtractor.
+$(CONTRIB_VENV)/.installed:
+	$(PYTHON) -m venv $(CONTRIB_VENV)
+	$(CONTRIB_VENV)/bin/pip install --quiet --disable-pip-version-check opencv-contrib-python-headless
+	touch $@

@@ -8,13 +8,14 @@ Counts are summed over a clip's scored pixels and the clips' F-measures averaged
 """
 
 import argparse
+import os
 import subprocess
+import sys
 import tempfile
 from contextlib import closing
 from pathlib import Path
 from unittest.mock import patch
 
-import cv2
 import numpy as np
 from imageio_ffmpeg import get_ffmpeg_exe
 from PIL import Image
@@ -22,7 +23,7 @@ from timing import print_heading, print_row
 
 import mfcli
 from mfcli.media.clips import ClipOptions, open_clip
-from mfcli.separation.masks import blobs, comparison, evidence
+from mfcli.separation.masks import blobs, comparison, detection, evidence
 
 # ffmpeg filters for the clip and for its labels.
 VARIANTS = {
@@ -33,23 +34,14 @@ VARIANTS = {
     "reversed": ("reverse", "reverse"),
     "30 frames": ("trim=start_frame={first}:end_frame={last}",) * 2,
 }
-# GSOC is in OpenCV's contrib build only.
-PEERS = {
-    "MOG2": lambda: cv2.createBackgroundSubtractorMOG2(),
-    "KNN": lambda: cv2.createBackgroundSubtractorKNN(),
-    "GSOC": lambda: cv2.bgsegm.createBackgroundSubtractorGSOC(),
-}
+PEERS = ("MOG2", "KNN", "GSOC")
+# GSOC needs another OpenCV than ours, so the peers run in an environment of their own.
+CONTRIB_PYTHON = os.environ.get("CONTRIB_PYTHON", sys.executable)
 
 
 def grey_frames(path):
     with closing(open_clip(path, ClipOptions(gray=True)).frames()) as frames:
         yield from (frame.planes[0] for frame in frames)
-
-
-def colour_frames(path):
-    capture = cv2.VideoCapture(str(path))
-    while (frame := capture.read()[1]) is not None:
-        yield frame
 
 
 def f_measure(masks, truth):
@@ -67,11 +59,12 @@ def our_score(clip, truth):
         return f_measure(grey_frames(mask), truth)
 
 
-def peer_masks(subtractor, clip):
-    """Less shadows, with a 5x5 median and a 7x7 closing."""
-    for frame in colour_frames(clip):
-        mask = cv2.threshold(subtractor.apply(frame), 200, 255, cv2.THRESH_BINARY)[1]
-        yield cv2.morphologyEx(cv2.medianBlur(mask, 5), cv2.MORPH_CLOSE, np.ones((7, 7), np.uint8))
+def peer_masks(name, clip):
+    format = open_clip(clip).format
+    command = [CONTRIB_PYTHON, Path(__file__).parent / "peers" / "opencv_masks.py", name, clip]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as peer:
+        while data := peer.stdout.read(format.width * format.height):
+            yield np.frombuffer(data, np.uint8).reshape(format.height, format.width)
 
 
 def labelled(data):
@@ -83,7 +76,7 @@ def peers(data):
     print_heading("Clip", "mf", *PEERS)
     table = []
     for clip, truth in labelled(data):
-        theirs = [f_measure(peer_masks(make(), clip), truth) for make in PEERS.values()]
+        theirs = [f_measure(peer_masks(name, clip), truth) for name in PEERS]
         table.append([our_score(clip, truth), *theirs])
         print_row(clip.stem, *(f"{f:.2f}" for f in table[-1]))
     print_row("**mean**", *(f"**{f:.3f}**" for f in np.mean(table, axis=0)))
@@ -127,6 +120,7 @@ def switches():
         yield each.measure.__name__, patch.object(evidence, "EVIDENCE", rest)
     for test in blobs.TESTS:
         yield test.__name__, patch.object(blobs, "TESTS", [t for t in blobs.TESTS if t is not test])
+    yield "plain_objects", patch.object(detection, "plain_objects", lambda *arguments: None)
     yield "forgive_light", patch.object(comparison, "forgive_light", np.zeros_like)
     yield "sharpen", patch.object(comparison, "sharpen", lambda error, noise: noise.inverse[0])
 

@@ -30,11 +30,13 @@ class MatrixBackground(Background):
         self, basis: np.ndarray, window: Window, scales: Scales, settings: Settings
     ) -> None:
         self.basis, self.rank, self._scales = basis, len(basis), scales
-        numbers = window.own_samples
+        samples = window.samples[-len(window.own_samples) :]
+        samples = samples[:: 1 + len(samples) // 50]
+        numbers = [sample.number for sample in samples]
         frames = window.full("samples", numbers) if self.needs_full_frames else iter(())
         weights = np.vstack([self.coefficients([n], islice(frames, 1)) for n in numbers])
         self._usual = quantile(weights)
-        noise = self._measure_noise(window.samples[-len(numbers) :], weights, settings.sensitivity)
+        noise = self._measure_noise(samples, weights, settings.sensitivity)
         self.noise = noise.scaled(1 / settings.sensitivity)
 
     @abstractmethod
