@@ -31,7 +31,7 @@ from mfcli.separation.textbook.pcp import PcpBackground
 from mfcli.separation.windows import Window
 from mfcli.threads import ordered_map
 
-_BATCH_FRAMES = 32
+_BATCH_FRAMES = 16
 _BATCH_PIXELS = 17_000_000
 _PER_FRAME = Needs.MASKS | Needs.FRAMES | Needs.COEFFICIENTS
 

@@ -122,6 +122,8 @@ def read_windows(
             yield Window(numbers, times, samples, first == 0 and not waiting, store)
             first = numbers.stop
             lead_in = [] if scene_ends else [s for s in samples if s.number >= first - length // 2]
+            lead_in = [lead_in[i] for i in _spread(len(lead_in), SAMPLE_COUNT // 3)]
+            samples.clear()  # whoever still holds the window need not hold its frames
 
 
 def _spooled(
@@ -142,10 +144,9 @@ def _next_cut(
 
 
 def _sample(numbers: range, spool: Spool, lead_in: list[Sample]) -> list[Sample]:
-    earlier = [lead_in[i] for i in _spread(len(lead_in), SAMPLE_COUNT // 3)]
-    chosen = [numbers[i] for i in _spread(len(numbers), SAMPLE_COUNT - len(earlier))]
+    chosen = [numbers[i] for i in _spread(len(numbers), SAMPLE_COUNT - len(lead_in))]
     beside = [n + 1 if n + 1 in numbers else max(n - 1, numbers.start) for n in chosen]
-    return earlier + [Sample(n, spool[n], spool[m]) for n, m in zip(chosen, beside, strict=True)]
+    return lead_in + [Sample(n, spool[n], spool[m]) for n, m in zip(chosen, beside, strict=True)]
 
 
 def _spread(total: int, count: int) -> list[int]:

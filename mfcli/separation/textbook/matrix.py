@@ -108,4 +108,6 @@ def check_fits(needed: int, remedy: str) -> None:
 
 
 def as_rows(frames: Iterable[Planes]) -> np.ndarray:
-    return np.stack([np.concatenate(planes, axis=None) for planes in frames], dtype=np.float32)
+    frames = list(frames)
+    values = [plane for planes in frames for plane in planes]
+    return np.concatenate(values, axis=None, dtype=np.float32).reshape(len(frames), -1)
