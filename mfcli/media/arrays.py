@@ -1,12 +1,13 @@
 """Reading .npy files, and writing them a frame at a time."""
 
+import errno
 import os
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 
-from mfcli.errors import InputError
+from mfcli.errors import InputError, LimitError
 from mfcli.media.kinds import encoding_of
 from mfcli.media.limits import check_table_size
 from mfcli.media.picture import sample_type
@@ -19,6 +20,10 @@ def read_array(path: Path) -> np.ndarray:
     try:
         array = np.load(path, mmap_mode="r", allow_pickle=False)
     except Exception as error:  # the header is parsed as Python, which fails in many ways
+        if getattr(error, "errno", None) == errno.ENOMEM:
+            raise LimitError(
+                "the array does not fit the memory limit; save a part of it"
+            ) from error
         if "Python objects" in str(error):
             raise InputError("the array holds Python objects, not numbers") from error
         raise InputError("the .npy file is truncated or damaged") from error

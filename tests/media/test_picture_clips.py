@@ -1,5 +1,8 @@
 """Folders, stacks, animations and arrays as clips."""
 
+import resource
+import sys
+
 import numpy as np
 import pytest
 import tifffile
@@ -203,3 +206,13 @@ def test_a_header_that_promises_too_much_allocates_nothing(tmp_path):
         read_array(tmp_path / "a.npy")
     with pytest.raises(LimitError, match="140 megapixels"):
         open_clip(np.broadcast_to(np.uint8(0), (2, 20_000, 20_000)))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap")
+def test_a_huge_array_is_refused_with_its_cause_with_and_without_a_memory_cap(mf, tmp_path):
+    def cap():
+        resource.setrlimit(resource.RLIMIT_AS, (2**30, 2**30))
+
+    np.lib.format.open_memmap(tmp_path / "a.npy", "w+", np.uint8, (50_000, 50_000))  # sparse
+    assert "past the limit" in mf("inspect", "a.npy", status=1).stderr
+    assert "memory limit" in mf("inspect", "a.npy", status=1, preexec_fn=cap).stderr
