@@ -2,13 +2,13 @@
 
 import sys
 
-import psutil
-
 from mfcli.cgroups import read_limits
 
 
 def available_memory() -> int:
     """Bytes this process can still take, given free memory, a container's limit and `ulimit -v`."""
+    import psutil
+
     used = psutil.Process().memory_info()
     limits = read_limits("memory", ["memory.max"], ["memory.limit_in_bytes"])
     room = [psutil.virtual_memory().available, *(limit - used.rss for (limit,) in limits)]

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mfcli.errors import InputError, LimitError
+from mfcli.errors import InputError
 from mfcli.linalg.als import Als, Entries, Model
+from mfcli.media.limits import check_memory
 from mfcli.progress import Progress
 
 _MOST_GIVEN_RANK = 128
@@ -45,7 +46,11 @@ def fill_table(
 ) -> FilledTable:
     """A float copy of `table` with its `missing` entries predicted; `rank` is chosen if None."""
     rng = np.random.default_rng(seed)
-    _check_memory(table.size, table.size - int(np.count_nonzero(missing)))
+    check_memory(
+        24 * table.size + 80 * (table.size - int(np.count_nonzero(missing))),
+        "filling this table",
+        "save a part of it",
+    )
     known, offsets, units = _standardised(table, missing)
     is_withheld = np.zeros(len(known.values), bool)
     count = min(math.ceil(_WITHHELD_SHARE * (len(is_withheld) - 1)), _MOST_WITHHELD)
@@ -62,18 +67,6 @@ def fill_table(
         np.copyto(values[rows], model.predict_rows(rows) * units + offsets, where=missing[rows])
     empty_columns, empty_rows = (np.flatnonzero(missing.all(axis=axis)) for axis in (0, 1))
     return FilledTable(values, model.rank, best.penalty, error, empty_rows, empty_columns)
-
-
-def _check_memory(entries: int, known: int) -> None:
-    needed = 24 * entries + 80 * known
-    if needed > 2**28:
-        from mfcli.memory import available_memory
-
-        if needed > (available := available_memory()):
-            raise LimitError(
-                f"filling this table takes {needed / 1e9:.1f} GB, and {available / 1e9:.1f} GB "
-                "is free; save a part of it"
-            )
 
 
 def _standardised(table: np.ndarray, missing: np.ndarray) -> tuple[Entries, np.ndarray, np.ndarray]:

@@ -1,10 +1,12 @@
-"""The largest inputs that are read. Each is checked from a header, before any decoding."""
+"""The largest inputs and jobs that are taken on. Each is checked before the work."""
 
+from mfcli import memory
 from mfcli.errors import InputError, LimitError
 
 MAX_IMAGE_PIXELS = 500_000_000
 MAX_FRAME_PIXELS = 140_000_000  # 16K video has 133 million
 MAX_TABLE_VALUES = 2_000_000_000
+_TRIFLING_BYTES = 200_000_000
 
 
 def check_image_size(width: int, height: int) -> None:
@@ -23,6 +25,14 @@ def check_table_size(rows: int, columns: int) -> None:
         raise LimitError(
             f"a {rows}x{columns} matrix is past the limit of {MAX_TABLE_VALUES:,} values; "
             "save a part of it"
+        )
+
+
+def check_memory(needed: int, work: str, remedy: str) -> None:
+    """Refuse work that takes more bytes than are free."""
+    if needed > _TRIFLING_BYTES and needed > (free := memory.available_memory()):
+        raise LimitError(
+            f"{work} takes {needed / 1e9:.1f} GB, and {free / 1e9:.1f} GB is free; {remedy}"
         )
 
 

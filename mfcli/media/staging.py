@@ -126,13 +126,6 @@ def staging(*, overwrite: bool = False, inputs: Iterable[object] = ()) -> Iterat
 
 
 @contextmanager
-def staged(path: Path, *, overwrite: bool = False, inputs: Iterable[object] = ()) -> Iterator[Path]:
-    """`staging` for a single output: yields the temporary name to write it under."""
-    with staging(overwrite=overwrite, inputs=inputs) as group:
-        yield group.add(path)
-
-
-@contextmanager
 def keeping_existing() -> Iterator[None]:
     """Within this block, outputs that exist stay as they are and only missing ones appear."""
     previous = _keep_existing.set(True)

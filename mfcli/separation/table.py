@@ -7,9 +7,10 @@ from mfcli.linalg import pcp
 from mfcli.linalg.factors import Factors
 from mfcli.linalg.nmf import nmf
 from mfcli.linalg.randomized_svd import randomized_svd
+from mfcli.media.limits import check_memory
 from mfcli.progress import Progress
 from mfcli.separation.settings import Settings
-from mfcli.separation.textbook.matrix import DEFAULT_RANK, check_fits
+from mfcli.separation.textbook.matrix import DEFAULT_RANK
 from mfcli.separation.textbook.nmf import non_negative_factors
 
 
@@ -17,7 +18,9 @@ def separate_table(
     table: np.ndarray, settings: Settings, progress: Progress
 ) -> tuple[Factors, pcp.Pursuit | None]:
     """The factors of L. With no shapes to go by, robust PCA is the convex kind."""
-    check_fits(pcp.bytes_needed(table.shape, table.dtype), "a smaller matrix")
+    check_memory(
+        pcp.bytes_needed(table.shape, table.dtype), "separating this", "use a smaller matrix"
+    )
     if not np.isfinite(table).all():
         raise InputError("the matrix holds NaN or infinite values; `mf fill` infers missing ones")
     rank = settings.rank or DEFAULT_RANK

@@ -1,10 +1,17 @@
 import errno
 import os
+from contextlib import contextmanager
 
 import pytest
 
 from mfcli.errors import OutputError
-from mfcli.media.staging import Series, clear_leftovers, keeping_existing, staged, staging
+from mfcli.media.staging import Series, clear_leftovers, keeping_existing, staging
+
+
+@contextmanager
+def staged(path, **options):
+    with staging(**options) as group:
+        yield group.add(path)
 
 
 def contents(folder):

@@ -6,11 +6,9 @@ from itertools import islice
 
 import numpy as np
 
-from mfcli.errors import LimitError
 from mfcli.linalg.factors import Factors
 from mfcli.media.frames import Planes
 from mfcli.media.picture import resize
-from mfcli.memory import available_memory
 from mfcli.separation.background import Background, Estimate, Stored, as_svd
 from mfcli.separation.filters import quantile
 from mfcli.separation.masks import noise as noises
@@ -96,15 +94,6 @@ class MatrixBackground(Background):
             U = factors.U.reshape(3, format.height * format.width, -1).swapaxes(0, 1)
             factors = factors._replace(U=U.reshape(factors.U.shape))
         return Stored(factors, format.planes, shape)
-
-
-def check_fits(needed: int, remedy: str) -> None:
-    """Refuse work that takes more bytes than are free."""
-    if needed > 200_000_000 and needed > (free := available_memory()):
-        raise LimitError(
-            f"this needs {needed / 1e9:.1f} GB of memory, and {free / 1e9:.1f} GB is free; "
-            f"use {remedy}"
-        )
 
 
 def as_rows(frames: Iterable[Planes]) -> np.ndarray:

@@ -7,9 +7,10 @@ import numpy as np
 from mfcli.linalg.factors import Factors
 from mfcli.linalg.nmf import nmf
 from mfcli.media.frames import Planes
+from mfcli.media.limits import check_memory
 from mfcli.separation.scales import Scales
 from mfcli.separation.settings import Settings
-from mfcli.separation.textbook.matrix import DEFAULT_RANK, MatrixBackground, as_rows, check_fits
+from mfcli.separation.textbook.matrix import DEFAULT_RANK, MatrixBackground, as_rows
 from mfcli.separation.windows import Window
 
 _SAMPLE_VALUES = 50_000_000
@@ -24,7 +25,9 @@ class NmfBackground(MatrixBackground):
         rank, values = settings.rank or DEFAULT_RANK, scales.full.values_per_frame
         count = max(rank, 8, _SAMPLE_VALUES // values)
         numbers = window.own_samples[:: -(-len(window.own_samples) // count)]
-        check_fits(4 * 4 * len(numbers) * values, "a lower --rank or --width")
+        check_memory(
+            4 * 4 * len(numbers) * values, "separating this", "use a lower --rank or --width"
+        )
         self._nmf = nmf(as_rows(window.full("start", numbers)).T, rank, settings.seed)
         super().__init__(np.ascontiguousarray(self._nmf.W.T), window, scales, settings)
 

@@ -6,9 +6,10 @@ from itertools import islice
 import numpy as np
 
 from mfcli.media.frames import Planes
+from mfcli.media.limits import check_memory
 from mfcli.separation.scales import Scales
 from mfcli.separation.settings import Settings
-from mfcli.separation.textbook.matrix import DEFAULT_RANK, MatrixBackground, as_rows, check_fits
+from mfcli.separation.textbook.matrix import DEFAULT_RANK, MatrixBackground, as_rows
 from mfcli.separation.windows import Window
 from mfcli.threads import ordered_map
 
@@ -23,7 +24,7 @@ class SvdBackground(MatrixBackground):
     def __init__(self, window: Window, scales: Scales, settings: Settings) -> None:
         rank, values = settings.rank or DEFAULT_RANK, scales.full.values_per_frame
         width = min(rank + _OVERSAMPLING, len(window.numbers), values)
-        check_fits(5 * 4 * width * values, "a lower --rank or --width")
+        check_memory(5 * 4 * width * values, "separating this", "use a lower --rank or --width")
         # Frames are a better start than random vectors: they have had half an iteration.
         spread = np.linspace(window.numbers[0], window.numbers[-1], width).round().astype(int)
         start = as_rows(window.full("start", spread.tolist()))
