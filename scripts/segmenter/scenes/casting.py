@@ -46,7 +46,7 @@ class Casting:
         elif troupe in ("people", "things") and dice.chance(0.18):  # close to the lens
             self._size = self._shape[0] * dice.uniform(0.7, 2.4 if troupe == "people" else 1.6)
         self._pace = dice.log_uniform(*(0.05, 6) if troupe == "specks" else (0.005, 0.16))
-        self._is_slow = self._duration < 120 and troupe != "specks" and dice.chance(0.35)
+        self._is_slow = self._duration < 300 and troupe != "specks" and dice.chance(0.35)
         has_road = troupe == "traffic" or dice.chance(0.3)
         self._road = (self._anywhere(0), dice.direction()) if has_road else None
         self._camouflage = dice.pick({0: 5, 0.3: 3, 0.8: 1})

@@ -11,6 +11,7 @@ from scripts.segmenter.scenes.camera import Misalignment, Sensor, compressed
 from scripts.segmenter.scenes.casting import Casting
 from scripts.segmenter.scenes.dice import Dice
 from scripts.segmenter.scenes.fields import Field, blend, blurred, grid, ramp, warped
+from scripts.segmenter.scenes.swarm import Swarm
 
 _SHAPES = {(192, 256): 3, (160, 208): 6, (240, 320): 0.6}
 _SETTINGS = {"indoors": 20, "street": 38, "trees": 28, "water": 16, "smoke": 11, "laboratory": 24}
@@ -96,6 +97,12 @@ class Scene:
             self._ground, casting.fixtures(dice.pick({0: 5, 1: 2, 3: 2, 7: 1}), duration), 0
         )[0]
         self._actors = casting.movers() if dice.chance(0.93) else []
+        self._swarm = None
+        if setting == "laboratory" and dice.chance(0.3):
+            level = dice.uniform(10, 190)
+            self._ground = grounds.surface(dice, shape, dice.colour(level, 0.03), 0.02)
+            self._swarm, self._behind = Swarm(dice, shape, level), []
+            self._actors = self._actors[: dice.randint(0, 1)]
         if dice.chance(0.07):
             self._actors.append(casting.wall())
         if is_known:
@@ -104,8 +111,9 @@ class Scene:
         self._railing_paint = grounds.surface(dice, shape, dice.colour())
         self._misalignment = Misalignment(dice, shape, duration) if dice.chance(0.27) else None
         is_grey = is_thermal or dice.chance(0.6 if setting in ("water", "laboratory") else 0.25)
-        is_clean = dice.chance(0.65 if troupe == "specks" else 0.22)
-        self._sensor = Sensor(dice, duration, is_grey, dice.chance(0.16), is_clean)
+        is_clean = dice.chance(0.65 if troupe == "specks" else 0.22) or bool(self._swarm)
+        is_night = dice.chance(0.16) and not self._swarm
+        self._sensor = Sensor(dice, duration, is_grey, is_night, is_clean)
 
     def _choose_shadows(self, setting: str, is_thermal: bool) -> None:
         dice, shape = self._dice, self.shape
@@ -147,6 +155,8 @@ class Scene:
     def _shot(self, time: float, with_actors: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         actors = [each for each in self._actors if with_actors and each.path.covers(time)]
         picture, cover, shadow = self._staged(self._empty(time), actors, time)
+        if self._swarm and with_actors:
+            self._swarm(picture, cover, time)
         if self._railings is not None:
             blend(picture, self._railing_paint, self._railings)
             _hide(cover, self._railings)
