@@ -138,7 +138,7 @@ SWITCHES = {
     "the ghost output": (alternation, "_GHOST_WORTH", 0),
     "the first weights": (
         alternation,
-        "_stillness",
+        "stillness",
         lambda samples: np.ones_like(samples.previous),
     ),
     "modes": (rpca, "_MOST_MODES", 0),

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from mfcli.api.factorizations import nmf, pcp, randomized_svd
     from mfcli.api.separation import SeparateResult, separate
     from mfcli.api.spectrum import InspectResult, inspect
+    from mfcli.api.watching import Notice, watch
     from mfcli.errors import InputError, LimitError, MfError, OptionError, OutputError, TargetError
     from mfcli.linalg.factors import Factors
 
@@ -25,6 +26,7 @@ __all__ = [
     "InspectResult",
     "LimitError",
     "MfError",
+    "Notice",
     "OptionError",
     "OutputError",
     "SeparateResult",
@@ -37,6 +39,7 @@ __all__ = [
     "pcp",
     "randomized_svd",
     "separate",
+    "watch",
 ]
 
 _MODULES = {
@@ -45,6 +48,7 @@ _MODULES = {
     "api.factorizations": ("randomized_svd", "pcp", "nmf"),
     "api.separation": ("separate", "SeparateResult"),
     "api.spectrum": ("inspect", "InspectResult"),
+    "api.watching": ("watch", "Notice"),
     "errors": ("InputError", "LimitError", "MfError", "OptionError", "OutputError", "TargetError"),
     "linalg.factors": ("Factors",),
 }

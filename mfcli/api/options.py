@@ -5,12 +5,11 @@ from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Self, TypeAlias
 
-from mfcli.checks import check_counts, check_number, check_numbers, check_seed
+from mfcli.checks import check_counts, check_numbers, check_seed
 from mfcli.compression.targets import Target, choose_target
 from mfcli.errors import OptionError
 from mfcli.media.identify import Media
 from mfcli.media.options import ReadOptions
-from mfcli.separation.choices import MOST_SENSITIVITY, check_method
 from mfcli.staging.records import Origin, checksum, file_state
 
 if TYPE_CHECKING:
@@ -33,11 +32,11 @@ class Options:
         check_seed(self.seed)
         for name, media in self.side_inputs().items():
             if media.is_pipe:
-                raise OptionError(f"--{name} has to be a file, not a pipe")
+                raise OptionError(f"--{name.split()[0]} has to be a file, not a pipe")
 
     def media(self, source: "Path | np.ndarray") -> Media:
         """An input, to be read with these options. A --background may well be one of its frames."""
-        given = (getattr(self, name) for name in self.side_input_names if name != "background")
+        given = (each.source for name, each in self.side_inputs().items() if name != "background")
         return Media(source, self.reading, [each for each in given if isinstance(each, Path)])
 
     def side_inputs(self) -> dict[str, Media]:
@@ -91,33 +90,6 @@ class CompressOptions(Options):
         return choose_target(
             self.layout, rank=self.rank, energy=self.energy, psnr=self.psnr, size=self.size
         )
-
-
-@dataclass(kw_only=True, eq=False, repr=False)
-class SeparateOptions(Options):
-    side_input_names = ("region", "background")
-
-    method: str = "rpca"
-    rank: int | None = None
-    sensitivity: float = 1
-    lam: float | None = None
-    region: SideInput = None
-    background: SideInput = None
-    min_gap: float = 1
-    min_event: float = 0.2
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_counts(rank=self.rank)
-        for name in ("sensitivity", "min_gap", "min_event"):
-            check_number(name, getattr(self, name))
-        check_weight(self.lam)
-        check_method(self.method, self.rank, self.lam, self.background is not None)
-        if not 0 < self.sensitivity <= MOST_SENSITIVITY:
-            limits = f"above 0 and at most {MOST_SENSITIVITY}"
-            raise OptionError(f"--sensitivity must be {limits}, not {self.sensitivity}")
-        if not (self.min_gap >= 0 and self.min_event >= 0):
-            raise OptionError("--min-gap and --min-event must be times from 0 on")
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

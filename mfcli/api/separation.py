@@ -1,6 +1,6 @@
 """`separate`: a clip as a low-rank background plus a sparse foreground."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
@@ -21,9 +21,10 @@ from mfcli.api.calls import (
     public,
     run_staged,
 )
-from mfcli.api.options import SeparateOptions
 from mfcli.api.results import Result
-from mfcli.api.separation_files import Destinations, Wanted, name_outputs, open_sinks
+from mfcli.api.separation_files import Destinations, Request, Wanted, name_outputs, open_sinks
+from mfcli.api.separation_options import SeparateOptions
+from mfcli.api.separation_settings import Zones, as_zones, finder_for, settings_for
 from mfcli.errors import OptionError
 from mfcli.media.identify import Media
 from mfcli.media.limits import MAX_MODELLED_VALUE, check_magnitude
@@ -31,12 +32,12 @@ from mfcli.media.options import ReadOptions
 from mfcli.media.source import Clip
 from mfcli.media.video.cutting import Cut, cut_clips
 from mfcli.progress import Progress, silent
-from mfcli.separation.events import Event, EventFinder
+from mfcli.separation.choices import BEFORE_AND_AFTER
 from mfcli.separation.pipeline import Pipeline
-from mfcli.separation.settings import Settings
 from mfcli.separation.sinks import factors as factor_files
 from mfcli.separation.sinks import memory
 from mfcli.separation.table import separate_table
+from mfcli.separation.tracking.events import Event, EventFinder, Margins, Span
 from mfcli.staging.destinations import Series
 from mfcli.staging.group import Staging
 
@@ -58,7 +59,7 @@ class SeparateResult(Result):
     """The times at which a new scene begins."""
     steadied: bool | None = None
     """Whether the camera moves, and was followed."""
-    unreliable: Sequence[Event] | None = None
+    unreliable: Sequence[Span] | None = None
     """The stretches in which it could not be followed. They have empty masks and no events."""
     sparsity: float | None = None
     iterations: int | None = None
@@ -74,18 +75,6 @@ class SeparateResult(Result):
         return "unreliable" if self.unreliable and not self.damaged else super().status
 
 
-@dataclass(frozen=True)
-class _Request:
-    settings: Settings
-    wanted: Collection[str]
-    paths: Mapping[str, Path]
-    """Where to write those of the wanted outputs that are single files."""
-    next_frame: Callable[[], Path]
-    """Where to write the next of the cut-out frames."""
-    title: str
-    progress: Progress
-
-
 @public
 def separate(
     source: Source,
@@ -96,10 +85,14 @@ def separate(
     rank: int | None = None,
     sensitivity: float = 1,
     lam: float | None = None,
-    region: Source | None = None,
+    region: Zones = None,
+    ignore: Zones = None,
     background: Source | None = None,
+    min_size: float = 0,
     min_gap: float = 1,
-    min_event: float = 0.2,
+    min_event: float = 0,
+    before: float = BEFORE_AND_AFTER,
+    after: float = BEFORE_AND_AFTER,
     plot: PathLike | None = None,
     gray: bool = False,
     width: int | None = None,
@@ -115,7 +108,8 @@ def separate(
     """Separate a video, a folder of frames, a stack, an array with frames first, or a 2-D matrix.
 
     `output` is a folder for the `outputs`, or maps each output's name to its file. Without it,
-    they come back in `arrays`. `region` is white, or true, where the clip is watched.
+    they come back in `arrays`. `region` and `ignore` each take a zone or a list of zones. A zone is
+    an image, an array, or the numbers of a rectangle or a polygon. Times are in seconds.
     """
     options = SeparateOptions(
         reading=ReadOptions(gray, width, start, end, fps, channel, series),
@@ -124,10 +118,14 @@ def separate(
         rank=rank,
         sensitivity=sensitivity,
         lam=lam,
-        region=as_side_input(region),
+        region=as_zones(region),
+        ignore=as_zones(ignore),
         background=as_side_input(background),
         min_gap=min_gap,
         min_event=min_event,
+        min_size=min_size,
+        before=before,
+        after=after,
     )
     with options.media(as_source(source)) as media:
         wanted = name_outputs(media, output, outputs) | named_files(plot=plot)
@@ -142,9 +140,7 @@ def run_separate(
         from mfcli.plots.figure import check_figure
 
         check_figure(plot)
-    settings = Settings(
-        options.method, options.rank, options.sensitivity, options.lam, seed=options.seed
-    )
+    margins = Margins(options.before, options.after)
 
     def work(group: Staging) -> SeparateResult:
         paths = {name: group.add(each) for name, each in wanted.items() if isinstance(each, Path)}
@@ -157,9 +153,16 @@ def run_separate(
             return group.add(written[name][-1])
 
         next_frame = partial(next_member, "cutout-frames")
-        request = _Request(settings, wanted, paths, next_frame, media.name, call.progress)
+        request = Request(
+            settings_for(options), margins, wanted, paths, next_frame, media.name, call.progress
+        )
         if media.kind == "table":
-            if options.side_inputs() or options.reading != ReadOptions():
+            if (
+                options.side_inputs()
+                or options.region
+                or options.ignore
+                or options.reading != ReadOptions()
+            ):
                 raise OptionError("a 2-D matrix takes none of the options for clips")
             return replace(_separate_table(media.array, request), outputs=written)
         clip = media.clip(mend_outliers=True)
@@ -167,11 +170,13 @@ def run_separate(
         check_magnitude(clip.format.black, clip.format.white, MAX_MODELLED_VALUE)
         for each in series.values():
             group.expect(each)
-        request = replace(request, settings=_with_pictures(settings, clip, options.side_inputs()))
-        events = EventFinder(options.min_gap, options.min_event, float(1 / clip.rate))
-        result = _separate_clip(clip, request, events)
+        request = replace(request, settings=settings_for(options, clip))
+        result = _separate_clip(clip, request, finder_for(options, clip, media))
         if "clips" in series:
-            cut_clips(clip, [Cut(*each, next_member("clips")) for each in result.events or []])
+            cut_clips(
+                clip,
+                [Cut(*each, next_member("clips")) for each in margins.around(result.events or [])],
+            )
         return replace(result, outputs=written)
 
     result = run_staged(media, options, call, work)
@@ -183,22 +188,10 @@ def run_separate(
     return replace(result, warnings=warnings)
 
 
-def _with_pictures(settings: Settings, clip: Clip, given: Mapping[str, Media]) -> Settings:
-    if not given:
-        return settings
-    from mfcli.separation.side_pictures import load_background, load_region
-
-    if "region" in given:
-        settings = replace(settings, region=load_region(given["region"], clip.format))
-    if "background" in given:
-        settings = replace(settings, background=load_background(given["background"], clip.format))
-    return settings
-
-
-def _separate_clip(clip: Clip, request: _Request, events: EventFinder) -> SeparateResult:
-    settings, paths = request.settings, request.paths
+def _separate_clip(clip: Clip, request: Request, events: EventFinder) -> SeparateResult:
+    settings = request.settings
     with ExitStack() as files:
-        sinks = open_sinks(request.wanted, paths, request.next_frame, clip, request.title, files)
+        sinks = open_sinks(request, clip, files)
         summary = Pipeline(clip, settings, sinks, request.progress).run(events)
     format = clip.format
     arrays = {name: array for sink in sinks for name, array in sink.arrays().items()}
@@ -228,7 +221,7 @@ def _separate_clip(clip: Clip, request: _Request, events: EventFinder) -> Separa
     )
 
 
-def _separate_table(table: np.ndarray, request: _Request) -> SeparateResult:
+def _separate_table(table: np.ndarray, request: Request) -> SeparateResult:
     factors, pursuit, warnings = separate_table(table, request.settings, request.progress)
     paths, arrays = request.paths, {}
     if "factors" in paths:

@@ -2,19 +2,25 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import cast
 
 from mfcli.api.calls import PathLike, named_files
 from mfcli.errors import InputError, OptionError
 from mfcli.media.identify import Media
 from mfcli.media.pipes import stem_of
 from mfcli.media.source import Clip
+from mfcli.progress import Progress
 from mfcli.separation.choices import DEFAULT_OUTPUTS, ENDINGS, TABLE_ENDINGS, parse_outputs
-from mfcli.separation.sinks import cutouts, memory, tables, videos
+from mfcli.separation.settings import Settings
+from mfcli.separation.sinks import cutouts, memory, tables, tracks, videos
 from mfcli.separation.sinks.base import Needs, Sink
+from mfcli.separation.sinks.digest import Digest
 from mfcli.separation.sinks.factors import FactorArrays, FactorFile
 from mfcli.separation.sinks.plate import Plate
+from mfcli.separation.tracking.events import Margins
 from mfcli.staging.destinations import Series
 
 Destinations = Mapping[str, PathLike]
@@ -31,10 +37,11 @@ _FILE_SINKS: dict[str, Callable[[Path, Clip, ExitStack], Sink]] = {
     "clean": videos.CleanVideo,
     "cutout": cutouts.CutoutVideo,
     "events": tables.EventTable,
+    "tracks": tracks.TrackTable,
     "boxes": tables.BoxTable,
     "factors": FactorFile,
 }
-_FILES_ONLY = ("preview", "clips", "boxes", "cutout-frames")
+_FILES_ONLY = ("preview", "clips", "review", "digest", "boxes", "cutout-frames")
 
 
 class _EventsOnly(Sink):
@@ -96,29 +103,50 @@ def _with_series(paths: Mapping[str, Path]) -> dict[str, Path | Series]:
     return outputs
 
 
-def open_sinks(
-    names: Iterable[str],
-    paths: Mapping[str, Path],
-    next_frame: Callable[[], Path],
-    clip: Clip,
-    title: str,
-    files: ExitStack,
-) -> list[Sink]:
-    """A sink for each output. Those in `paths` are written there."""
+@dataclass(frozen=True)
+class Request:
+    settings: Settings
+    margins: Margins
+    wanted: Wanted
+    paths: Mapping[str, Path]
+    """Where to write those of the wanted outputs that are single files."""
+    next_frame: Callable[[], Path]
+    """Where to write the next of the cut-out frames."""
+    title: str
+    progress: Progress
+
+
+def open_sinks(request: Request, clip: Clip, files: ExitStack) -> list[Sink]:
+    """A sink for each output."""
+    paths, wanted = request.paths, request.wanted
 
     def open_sink(name: str) -> Sink:
         if name in paths and name in _FILE_SINKS:
             return _FILE_SINKS[name](paths[name], clip, files)
         if name in memory.STACKABLE:
             return memory.Stack(name, clip.format)
-        if name == "cutout-frames":
-            return cutouts.CutoutFrames(next_frame)
-        if name == "plate":
-            return Plate(paths.get(name))
-        if name == "plot":
-            from mfcli.plots.separation import plot_frame
+        match name:
+            case "cutout-frames":
+                return cutouts.CutoutFrames(request.next_frame)
+            case "plate":
+                return Plate(paths.get(name))
+            case "factors":
+                return FactorArrays()
+            case "tracks":
+                return tracks.TrackArrays(files)
+            case "digest":
+                return Digest(paths[name], clip, files, request.margins)
+            case "review":
+                from mfcli.separation.sinks.review import Review
 
-            return memory.BusiestFrame(partial(plot_frame, paths[name], title))
-        return FactorArrays() if name == "factors" else _EventsOnly()
+                page, clips = cast(Path, wanted[name]), cast(Series | None, wanted.get("clips"))
+                return Review(
+                    paths[name], page, request.title, clip, clips.member if clips else None
+                )
+            case "plot":
+                from mfcli.plots.separation import plot_frame
 
-    return list(map(open_sink, names))
+                return memory.BusiestFrame(partial(plot_frame, paths[name], request.title))
+        return _EventsOnly()
+
+    return list(map(open_sink, wanted))

@@ -1,8 +1,10 @@
 """Finding where one scene ends and another begins, by a cut, a dissolve or a fade."""
 
+from collections import deque
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from itertools import product
+from typing import Literal
 
 import cv2
 import numpy as np
@@ -57,13 +59,42 @@ def _first_cut(steps: Sequence[float], thumbnail_of: Thumbnails) -> int | None:
     distances = 0, _SHORTEST_SCENE // 3, _SHORTEST_SCENE
     for index in (np.flatnonzero(np.array(steps[1:]) > _CHANGE) + 1).tolist():
         around = [*steps[max(1, index - 5) : index], *steps[index + 1 : index + 6]]
-        if steps[index] < _SUDDEN * percentile(np.array(around or [0]), 50):
+        if not _is_sudden(steps[index], around):
             continue
         before = (thumbnail_of(max(index - 1 - each, 0)) for each in distances)
         after = (thumbnail_of(min(index + each, len(steps) - 1)) for each in distances)
         if all(differ(*pair) for pair in product(before, after)):
             return index
     return None
+
+
+def _is_sudden(step: float, around: Sequence[float]) -> bool:
+    return step > _CHANGE and step >= _SUDDEN * percentile(np.array(around or [0]), 50)
+
+
+class CutWatcher:
+    """Finds cuts in frames as they arrive, and so only a little after each."""
+
+    def __init__(self, pyramid: Pyramid) -> None:
+        self._pyramid, self._doubtful = pyramid, 0
+        self._steps: deque[float] = deque(maxlen=_SHORTEST_SCENE)
+        self._last: np.ndarray | None = None
+
+    def judge(self, planes: Planes) -> Literal["same", "doubtful", "cut"]:
+        """A frame is doubtful while it is too early to tell a new scene from a flash."""
+        new = thumbnail(planes, self._pyramid)
+        if self._last is not None:
+            change = step(self._last, new)
+            if _is_sudden(change, list(self._steps)) and differ(self._last, new):
+                self._doubtful += 1
+                if self._doubtful < _SHORTEST_SCENE // 2:
+                    return "doubtful"
+                self._last, self._doubtful = new, 0
+                self._steps.append(change)
+                return "cut"
+            self._steps.append(change)
+        self._last, self._doubtful = new, 0
+        return "same"
 
 
 def _first_dissolve(count: int, thumbnail_of: Thumbnails) -> range | None:

@@ -17,6 +17,7 @@ from mfcli.background import bands
 from mfcli.background.filters import median, percentile, ratio, workable
 from mfcli.errors import InputError
 from mfcli.media.frames import FrameFormat, Planes
+from mfcli.media.picture import resize
 
 _MOST_PIXELS, _LEAST_PIXELS = 120_000, 72_000  # around the size that the segmenter was trained at
 # Deep data is scaled until it looks like ordinary video: the scene spans most of the levels, unless
@@ -114,6 +115,10 @@ class Pyramid:
         smooth = self.from_bands(self.reduced(planes, size), size, format)
         return tuple(map(np.subtract, planes, smooth))
 
+    def shrunk(self, planes: Planes) -> Planes:
+        """A full frame at the working size."""
+        return tuple(map(_shrunk, planes, self.working.plane_shapes))
+
     def reduced(self, planes: Planes, size: tuple[int, int]) -> np.ndarray:
         """The bands of a frame of any size, at a working `size`."""
         luma, *chroma = self.yuv(planes)
@@ -154,6 +159,16 @@ def _with_even_sides(plane: np.ndarray) -> np.ndarray:
 
 def _averaged(plane: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
     return cv2.resize(plane.astype(np.float32, copy=False), size, interpolation=cv2.INTER_AREA)
+
+
+def _shrunk(plane: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    """Much as `resize`, which is quick only where it halves."""
+    size = shape[::-1]
+    if plane.dtype != np.uint8 or plane.shape[0] < 1.5 * shape[0]:
+        return resize(plane, size)
+    if plane.shape[0] > 3.5 * shape[0]:
+        return _shrunk(cv2.resize(plane, None, None, 0.5, 0.5, cv2.INTER_AREA), shape)
+    return resize(cv2.resize(plane, (2 * size[0], 2 * size[1])), size)
 
 
 def _enlarged(plane: np.ndarray, shape: tuple[int, int]) -> np.ndarray:

@@ -14,7 +14,7 @@ from mfcli.background.filters import ratio
 from mfcli.background.model import Estimate, Model, Stored, as_svd
 from mfcli.background.patching import plane_boxes
 from mfcli.background.plate import best_views, fewest_views, mean_view
-from mfcli.background.rpca import fit_rpca, inliers, scene_alone
+from mfcli.background.rpca import inliers, refit
 from mfcli.background.samples import Observations, View
 from mfcli.background.window import Window
 from mfcli.media.frames import Planes
@@ -82,11 +82,9 @@ class RobustModel(Model):
         return tuple(map(sampled, planes, matrices, sizes))
 
     def fit(self, samples: Observations, weights: np.ndarray, is_rough: bool) -> np.ndarray:
-        if is_rough and self._scene is not None:
-            self._subspace = scene_alone(self._scene, self._seed)
-        else:
-            rank = 1 if is_rough else self._rank
-            self._subspace = fit_rpca(samples.frames, weights, rank, self._seed, self._scene)
+        self._subspace = refit(
+            samples.frames, weights, is_rough, self._rank, self._seed, self._scene
+        )
         self._projection = self._subspace.project(samples.frames, weights)
         return self._subspace.predict(self._projection.relit)
 

@@ -26,6 +26,20 @@ def scene_alone(scene: np.ndarray, seed: int) -> Subspace:
     return Subspace(scene[None], np.ones_like(scene[LUMA]), seed)
 
 
+def refit(
+    samples: np.ndarray,
+    weights: np.ndarray,
+    is_rough: bool,
+    rank: int | None,
+    seed: int,
+    scene: np.ndarray | None,
+) -> Subspace:
+    """`fit_rpca`. Weights that are only rough guesses get rank 1, or the known scene alone."""
+    if is_rough and scene is not None:
+        return scene_alone(scene.copy(), seed)
+    return fit_rpca(samples, weights, 1 if is_rough else rank, seed, scene)
+
+
 def fit_rpca(
     samples: np.ndarray,
     weights: np.ndarray,

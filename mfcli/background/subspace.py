@@ -13,6 +13,7 @@ _REWEIGHTINGS = 3
 _INLIERS = 1 / 5  # the share of a frame that is trusted to show the background
 _OUTLIER_SCALE = 50  # times the inliers' largest squared error: two deviations of normal noise
 _PRIOR_WEIGHT = 10  # in probes, for a coefficient of 1; neighbours' errors are far from independent
+_DIM = 0.3  # a gain, under which a frame says little about the scene
 _DARK = 4  # levels, added to both sides of a ratio so that black has one
 
 
@@ -79,6 +80,10 @@ class Subspace:
         if coefficients.shape[1] > self.rank:
             frames[:, LUMA] += coefficients[:, -1, None, None]
         return frames
+
+    def update(self, residual: np.ndarray, gain: float, rates: np.ndarray) -> None:
+        """Move the scene toward one more frame, by a share of its residual at each pixel."""
+        self.scene += residual * (rates * np.float32(gain / (gain**2 + _DIM**2)))
 
     def _probed(self, frames: np.ndarray) -> np.ndarray:
         return frames.reshape(*frames.shape[:2], -1)[:, COARSE].take(self._probes, axis=2)

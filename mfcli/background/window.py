@@ -19,7 +19,33 @@ from mfcli.media.frames import Planes
 
 
 @dataclass(frozen=True)
-class Window:
+class Framing:
+    """How a frame lies on the plane on which it is modelled."""
+
+    pyramid: Pyramid
+    canvas: Canvas | None
+
+    def as_framed(
+        self, number: int, plane: np.ndarray, size: Size, box: Box | None = None
+    ) -> np.ndarray:
+        """What a frame of `size` shows of a plane of the canvas: all, or the part in `box`."""
+        if self.canvas:
+            pose = self.canvas.between(self.canvas.poses[number], size_of(plane), size)
+            return part_of(plane, np.linalg.inv(pose), box or np.s_[0 : size[1], 0 : size[0]])
+        if size_of(plane) == size:
+            return plane[box] if box else plane
+        return enlarged_part(plane, size, box) if box else cv2.resize(plane, size)
+
+    def camera_step(self, number: int) -> np.ndarray | None:
+        """The homography to a frame from the one before it, if the camera moves."""
+        if self.canvas is None:
+            return None
+        pose = self.canvas.poses[number]
+        return pose @ np.linalg.inv(self.canvas.poses.get(number - 1, pose))
+
+
+@dataclass(frozen=True)
+class Window(Framing):
     """A run of frames of one scene. They can be read until the next window is asked for."""
 
     numbers: range
@@ -29,10 +55,8 @@ class Window:
     is_whole_clip: bool
     kind: Literal["scene", "transition", "lost"]
     """The last two have no one background: scenes dissolve, or the camera cannot be followed."""
-    canvas: Canvas | None
     samples: list[Sample]
     """Evenly spread. Some may be from elsewhere in the scene."""
-    pyramid: Pyramid
     _store: FrameStore
     ignores_camera: bool = False
     """Whether the camera moves, in a window for a textbook method, which has no canvas."""
@@ -91,17 +115,6 @@ class Window:
         keyframe, pose = self._keyframe
         match = keyframe.locate(high_pass(self.pyramid.luma(view.planes)))
         return match and View(view.planes, match.pose @ pose)
-
-    def as_framed(
-        self, number: int, plane: np.ndarray, size: Size, box: Box | None = None
-    ) -> np.ndarray:
-        """What a frame of `size` shows of a plane of the canvas: all, or the part in `box`."""
-        if self.canvas:
-            pose = self.canvas.between(self.canvas.poses[number], size_of(plane), size)
-            return part_of(plane, np.linalg.inv(pose), box or np.s_[0 : size[1], 0 : size[0]])
-        if size_of(plane) == size:
-            return plane[box] if box else plane
-        return enlarged_part(plane, size, box) if box else cv2.resize(plane, size)
 
     @cached_property
     def _keyframe(self) -> tuple[Keyframe, np.ndarray | None]:

@@ -3,17 +3,21 @@
 import signal
 import time
 
+TYPE_CHECKING = False  # not typing's, which is slow to load
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
 CLEANUP_SECONDS = 3.0
 
 _interrupted_at: float | None = None
 
 
-def catch_signals() -> None:
+def catch_signals(handler: "Callable[..., None] | None" = None) -> None:
     """Handle Ctrl-C, SIGTERM and a closed terminal, unless the caller (nohup) ignores them."""
     for name in ("SIGINT", "SIGTERM", "SIGHUP"):
         number = getattr(signal, name, None)
         if number and signal.getsignal(number) != signal.SIG_IGN:
-            signal.signal(number, interrupt)
+            signal.signal(number, handler or interrupt)
 
 
 def interrupt(*_: object) -> None:

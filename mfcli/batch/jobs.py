@@ -11,6 +11,8 @@ from mfcli.media.identify import Media
 if TYPE_CHECKING:
     from mfcli.api.calls import Call
     from mfcli.api.results import Result
+    from mfcli.api.review_index import ReviewIndex
+    from mfcli.staging.group import Existing
 
 JobOptions = TypeVar("JobOptions", bound=Options)
 
@@ -66,6 +68,10 @@ class Job(ABC, Generic[JobOptions]):
     def runs_alone(self) -> bool:
         """Whether one input may take all the memory there is, so that `--jobs` defaults to 1."""
         return False
+
+    def index(self, root: Path, batch: bool, existing: "Existing") -> "ReviewIndex | None":
+        """The page that lists the outputs of all inputs, if there is to be one."""
+        return None
 
     @staticmethod
     @abstractmethod

@@ -68,6 +68,7 @@ class Plan:
         self._root, self._chosen = _read_output(options.output, job, self.batch)
         if self.batch:
             _check_figure_folders(job)
+        self.index = job.index(self._root, self.batch, self._existing)
         stems = Counter(_fold(each.stem) for each in self.inputs if not each.problem)
         self._shared_stems = {stem for stem, count in stems.items() if count > 1}
         self._cleanup = ExitStack()

@@ -5,6 +5,9 @@ from enum import IntEnum
 
 import click
 
+from mfcli.errors import MfError
+from mfcli.media.addresses import redacted
+
 _CONTROL_CHARACTERS = {code: repr(chr(code))[1:-1] for code in (*range(32), *range(127, 160))}
 
 
@@ -19,8 +22,11 @@ class ExitStatus(IntEnum):
 
 
 def one_line(text: object) -> str:
-    """Text with its line breaks and terminal escapes, which a file name may hold, spelled out."""
-    return str(text).translate(_CONTROL_CHARACTERS)
+    """Text with its line breaks and terminal escapes, which a file name may hold, spelled out.
+
+    Any password in an address is left out.
+    """
+    return redacted(str(text)).translate(_CONTROL_CHARACTERS)
 
 
 def complain(message: str) -> None:
@@ -37,6 +43,9 @@ def format_bytes(count: float) -> str:
     return f"{count:.0f} bytes"
 
 
-def counted(count: int, noun: str) -> str:
-    """A count with its noun: "1 frame", "2 frames"."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+def say(text: str) -> None:
+    """Print a result on stdout."""
+    try:
+        click.echo(text)
+    except OSError as error:
+        raise MfError(f"stopped, because stdout cannot be written: {error.strerror}") from error

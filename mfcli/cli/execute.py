@@ -38,5 +38,6 @@ def execute(job: Job, given: Mapping[str, Any]) -> None:
     ):
         for outcome in outcomes:
             reporter.add(outcome)
+    reporter.write_index()
     reporter.summarise()
     click.get_current_context().exit(reporter.exit_status())

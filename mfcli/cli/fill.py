@@ -6,12 +6,12 @@ import click
 
 from mfcli.api.options import FillOptions
 from mfcli.batch.jobs import Job, Naming, Outputs
-from mfcli.cli.console import counted
 from mfcli.cli.execute import execute, typed
 from mfcli.cli.options import batch_options, clip_options, examples, seed_option
 from mfcli.cli.values import COUNT, FILE_TO_READ
 from mfcli.media.formats import MEDIA_SUFFIXES
 from mfcli.media.identify import Media
+from mfcli.wording import counted
 
 if TYPE_CHECKING:
     from mfcli.api.calls import Call

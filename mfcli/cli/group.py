@@ -10,7 +10,7 @@ from mfcli.cli.console import ExitStatus, complain
 from mfcli.cli.options import version_option
 from mfcli.errors import OptionError
 
-COMMANDS = ("compress", "decompress", "separate", "inspect", "fill")
+COMMANDS = ("compress", "decompress", "separate", "watch", "inspect", "fill")
 
 
 class LazyGroup(click.Group):

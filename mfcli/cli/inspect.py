@@ -9,13 +9,14 @@ import click
 
 from mfcli.api.options import InspectOptions
 from mfcli.batch.jobs import Job, Naming, Outputs
-from mfcli.cli.console import counted, format_bytes
+from mfcli.cli.console import format_bytes
 from mfcli.cli.execute import execute, typed
 from mfcli.cli.options import batch_options, clip_options, examples, plot_option, seed_option
 from mfcli.cli.values import COUNT, FILE_TO_WRITE
 from mfcli.errors import OptionError
 from mfcli.media.formats import MEDIA_SUFFIXES
 from mfcli.media.identify import Media
+from mfcli.wording import counted
 
 if TYPE_CHECKING:
     from mfcli.api.calls import Call

@@ -12,7 +12,7 @@ from mfcli.cli.values import COUNT, FILE_TO_WRITE, frame_rate, seconds
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 
-def _together(*decorators: Decorator) -> Decorator:
+def together(*decorators: Decorator) -> Decorator:
     def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
         for decorator in reversed(decorators):
             command = decorator(command)
@@ -36,7 +36,7 @@ plot_option = click.option(
     metavar="FILE",
     help="Draw the result, as .png, .svg or .pdf. In a batch, name a folder.",
 )
-picture_options = _together(
+picture_options = together(
     click.option("--gray", is_flag=True, help="Work on luma alone."),
     click.option("--width", type=COUNT, metavar="PIXELS", help="Scale the input to this width."),
     click.option(
@@ -52,20 +52,21 @@ picture_options = _together(
         help="Read this series or video stream of a file that has several, counting from 0.",
     ),
 )
-clip_options = _together(
+fps_option = click.option(
+    "--fps",
+    type=frame_rate,
+    metavar="RATE",
+    help="Replace the clip's timing. Frames that have none run at 25.",
+)
+clip_options = together(
     picture_options,
     click.option(
         "--start", type=seconds, metavar="TIME", help="Begin here: seconds, m:ss or h:mm:ss."
     ),
     click.option("--end", type=seconds, metavar="TIME", help="Stop here."),
-    click.option(
-        "--fps",
-        type=frame_rate,
-        metavar="RATE",
-        help="Replace the clip's timing. Frames that have none run at 25.",
-    ),
+    fps_option,
 )
-batch_options = _together(
+batch_options = together(
     click.argument(
         "inputs",
         nargs=-1,

@@ -5,13 +5,12 @@ from collections import Counter
 from textwrap import indent
 from typing import Any
 
-import click
-
 from mfcli.batch.plan import Plan
 from mfcli.batch.tasks import Outcome
-from mfcli.cli.console import ExitStatus, complain, counted, one_line
+from mfcli.cli.console import ExitStatus, complain, one_line, say
 from mfcli.cli.progress_bar import ProgressBar
-from mfcli.errors import MfError
+from mfcli.media.addresses import redacted
+from mfcli.wording import counted
 
 # One input that is done sooner gets no bar, and is spared importing tqdm.
 BAR_DELAY_SECONDS = 0.3
@@ -34,11 +33,13 @@ class Reporter:
         """Print one input's report, warnings and error."""
         self._counts[outcome.status] += 1
         self._only_wrong_usage &= outcome.wrong_usage
+        if self._plan.index and outcome.status != "failed":
+            self._plan.index.add(outcome.report["outputs"])
         with self.bar.hidden():
             if self._as_json:
-                _print(self._json(outcome))
+                say(self._json(outcome))
             elif not self._quiet and outcome.status != "failed":
-                _print(_text(outcome))
+                say(_text(outcome))
             for warning in outcome.report.get("warnings", ()):
                 complain(f"{outcome.source}: warning: {warning}")
             if outcome.error:
@@ -48,6 +49,14 @@ class Reporter:
     def close(self) -> None:
         """Remove the progress bar."""
         self.bar.close()
+
+    def write_index(self) -> None:
+        if not (index := self._plan.index):
+            return
+        if warning := index.warning():
+            complain(f"warning: {warning}")
+        elif index.write() and not self._quiet:
+            complain(f"wrote {index.path}")
 
     def summarise(self) -> None:
         """End a batch, or any run that leaves something in a folder out, with a line of totals."""
@@ -75,7 +84,7 @@ class Reporter:
         import json
 
         record: dict[str, Any] = {
-            "input": str(outcome.source),
+            "input": redacted(str(outcome.source)),
             "status": outcome.status,
             "outputs": {},
             "kept": [],
@@ -105,10 +114,3 @@ def _text(outcome: Outcome) -> str:
     lines += [f"kept {one_line(path)}" for path in kept]
     heading = f"{name} (damaged: read only in part)" if outcome.status == "damaged" else name
     return heading + "\n" + indent("\n".join(lines), "  ")
-
-
-def _print(text: str) -> None:
-    try:
-        click.echo(text)
-    except OSError as error:
-        raise MfError(f"stopped, because stdout cannot be written: {error.strerror}") from error

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from mfcli.api.options import SeparateOptions
+from mfcli.api.separation_options import SeparateOptions
 from mfcli.batch.jobs import Job, Naming, Outputs
-from mfcli.cli.console import counted
 from mfcli.cli.execute import execute, typed
+from mfcli.cli.finding_options import finding_options
 from mfcli.cli.options import batch_options, clip_options, examples, plot_option, seed_option
-from mfcli.cli.values import COUNT, FILE_TO_READ, POSITIVE, Number, seconds
+from mfcli.cli.values import COUNT, POSITIVE
 from mfcli.errors import InputError
 from mfcli.media.formats import IMAGE_SUFFIXES, MEDIA_SUFFIXES
 from mfcli.media.identify import Media
@@ -19,13 +19,15 @@ from mfcli.separation.choices import (
     DEFAULT_OUTPUTS,
     MEANINGS,
     METHODS,
-    MOST_SENSITIVITY,
     parse_outputs,
 )
+from mfcli.wording import clock_time, counted
 
 if TYPE_CHECKING:
     from mfcli.api.calls import Call
+    from mfcli.api.review_index import ReviewIndex
     from mfcli.api.separation import SeparateResult
+    from mfcli.staging.group import Existing
 
 _LISTED_EVENTS = 10
 
@@ -57,6 +59,13 @@ class SeparateJob(Job[SeparateOptions]):
     def takes_sequences(self, recursive: bool) -> bool:
         return self.sequence or not recursive
 
+    def index(self, root: Path, batch: bool, existing: "Existing") -> "ReviewIndex | None":
+        if "review" not in (self.output_names or ()):
+            return None
+        from mfcli.api.review_index import ReviewIndex
+
+        return ReviewIndex(root, batch, existing)
+
     def outputs(self, media: Media, naming: Naming) -> Outputs:
         from mfcli.api.separation_files import name_files
 
@@ -75,7 +84,10 @@ class SeparateJob(Job[SeparateOptions]):
             lines[0] += f" in {len(result.cuts) + 1} scenes"
         if result.steadied:
             lines[0] += ", from a camera that moves"
-        lines += [f"unreliable from {_clock(a)} to {_clock(b)}" for a, b in result.unreliable or ()]
+        lines += [
+            f"unreliable from {clock_time(a)} to {clock_time(b)}"
+            for a, b in result.unreliable or ()
+        ]
         if result.iterations is not None:
             lines.append(
                 f"{'converged' if result.converged else 'stopped'} after {result.iterations} "
@@ -86,20 +98,15 @@ class SeparateJob(Job[SeparateOptions]):
             events = counted(len(result.events), "event")
             lines.append(f"{result.foreground_fraction:.2%} foreground, {events}")
             listed, rest = result.events[:_LISTED_EVENTS], result.events[_LISTED_EVENTS:]
-            lines += [f"  {_clock(start)} to {_clock(end)}" for start, end in listed]
+            lines += [f"  {clock_time(start)} to {clock_time(end)}" for start, end in listed]
             lines += [f"  and {len(rest)} more: see --outputs events"] * bool(rest)
         return "\n".join(lines)
-
-
-def _clock(time: float) -> str:
-    minutes, rest = divmod(round(time, 2), 60)
-    return f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{rest:05.2f}"
 
 
 @click.command(
     epilog=examples(
         "mf separate sample_media/clip.mp4 -o out",
-        "mf separate sample_media/clip.mp4 --outputs events,clips,preview -o events",
+        "mf separate sample_media/clip.mp4 --outputs events,clips,review -o events",
         "mf separate sample_media/handheld.mp4 --outputs clean,cutout,plate -o edit",
         "mf separate sample_media/clip.mp4 --method svd --rank 2 --plot svd.png -o svd",
     )
@@ -110,20 +117,7 @@ def _clock(time: float) -> str:
     help=f"What to write, with commas between. The default is {','.join(DEFAULT_OUTPUTS)}.\n\n\b\n"
     + "\n".join(f"{name}: {meaning}" for name, meaning in MEANINGS.items()),
 )
-@click.option(
-    "--sensitivity",
-    type=Number(0, MOST_SENSITIVITY, min_open=True),
-    default=1.0,
-    metavar="S",
-    help="The default is 1. At 2, a change half as strong counts; at 0.5, it must be double.",
-)
-@click.option("--region", type=FILE_TO_READ, metavar="MASK", help="An image, white where to watch.")
-@click.option(
-    "--background",
-    type=FILE_TO_READ,
-    metavar="IMAGE",
-    help="The empty scene, for a subject that never moves away.",
-)
+@finding_options
 @click.option(
     "--method",
     type=click.Choice(METHODS),
@@ -142,12 +136,6 @@ def _clock(time: float) -> str:
     type=POSITIVE,
     metavar="X",
     help="The weight of the sparse part in pcp. The default is 1/sqrt(the longer side).",
-)
-@click.option(
-    "--min-gap", type=seconds, default="1", metavar="TIME", help="Bridge shorter gaps (1 s)."
-)
-@click.option(
-    "--min-event", type=seconds, default="0.2", metavar="TIME", help="Drop shorter events (0.2 s)."
 )
 @click.option("--sequence", is_flag=True, help="With -r, take each folder of images as one clip.")
 @plot_option

@@ -1,6 +1,7 @@
 """Running ffmpeg as a child that cannot hang on its log, fail unnoticed or outlive us.
 
-Every child reads from or writes to a pipe of ours, so it ends even when we are killed outright.
+Every child that could run for long reads from or writes to a pipe of ours, so it ends even when we
+are killed outright. It has a process group of its own, so that Ctrl-C leaves it to us to end it.
 """
 
 import os
@@ -10,9 +11,9 @@ import subprocess
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from io import BufferedIOBase
+from io import BufferedIOBase, BufferedWriter
 from pathlib import Path
 from typing import Self, cast
 
@@ -21,7 +22,7 @@ from mfcli.media.limits import MAX_FRAME_PIXELS
 
 # Formats that hold their own pictures. Playlists and concat lists, which name other files, and
 # the demuxers that draw any text file as video, are left out.
-_CONTAINERS = (
+CONTAINERS = (
     "mov,matroska,avi,mpegts,mpeg,mpegvideo,h264,hevc,m4v,mjpeg,jpeg_pipe,flv,asf,ogg,dhav,mxf,dv,"
     "yuv4mpegpipe,ivf,nut,png_pipe,ppm_pipe,pgm_pipe"
 )
@@ -32,6 +33,7 @@ _VERSION = re.compile(r"(?:\[info\])? *(?:ffmpeg version (\S+)|libavformat +(\d+
 _PIPE_BYTES = 1 << 20
 _BUFFER_BYTES = 1 << 18  # gathers small frames into few system calls; large ones pass it by
 _LONGEST_LOG_LINE = 4096
+_GRACE = 1  # seconds
 _STATUS_AFTER_SIGNAL = 255
 _ERROR = re.compile(r"(?:\[[^]]*\] )*?\[(?:error|fatal|panic)\] (.*\S)")
 
@@ -44,7 +46,7 @@ def file_url(path: Path) -> str:
 def input_arguments(path: Path) -> list[str]:
     """Arguments that open `path` and nothing else."""
     return [
-        *("-protocol_whitelist", "file", "-format_whitelist", _CONTAINERS),
+        *("-protocol_whitelist", "file", "-format_whitelist", CONTAINERS),
         # Timestamps stay as they are stored: we mend them ourselves, alike in every reading.
         *("-copyts", "-correct_ts_overflow", "0"),
         *("-max_pixels", str(MAX_FRAME_PIXELS), "-i", file_url(path)),
@@ -54,7 +56,8 @@ def input_arguments(path: Path) -> list[str]:
 class Ffmpeg:
     """A running ffmpeg that we either read from or, with `feed`, write to.
 
-    `watch` sees each line of its log, from another thread. Leaving the `with` block kills it.
+    `watch` sees each line of its log, from another thread. One that we read from can be given
+    `data` as its input, and `outlets` as more pipes to write to. Leaving the `with` block kills it.
     """
 
     def __init__(
@@ -63,23 +66,29 @@ class Ffmpeg:
         *,
         feed: bool = False,
         watch: Callable[[str], None] | None = None,
+        data: Iterable[bytes] = (),
+        outlets: Sequence[int] = (),
     ) -> None:
         self._program = _find_program()
         self._release, self._is_outdated = "", False
         logging = ["-nostats", "-loglevel", "repeat+level+info"]
         self._process = subprocess.Popen(
             [self._program, "-nostdin", *logging, *arguments],
-            stdin=subprocess.PIPE if feed else subprocess.DEVNULL,
+            stdin=subprocess.PIPE if feed or data else subprocess.DEVNULL,
             stdout=subprocess.DEVNULL if feed else subprocess.PIPE,
             stderr=subprocess.PIPE,
             bufsize=_BUFFER_BYTES,
             env=_environment(),
+            pass_fds=outlets,
+            process_group=0,
         )
         self.pipe = cast(BufferedIOBase, self._process.stdin if feed else self._process.stdout)
         _enlarge(self.pipe)
         self.errors: deque[str] = deque(maxlen=50)
         self._drain = threading.Thread(target=self._read_log, args=(watch,), daemon=True)
         self._drain.start()
+        if data:
+            threading.Thread(target=self._pump, args=(data,), daemon=True).start()
 
     def __enter__(self) -> Self:
         return self
@@ -97,6 +106,14 @@ class Ffmpeg:
             )
         return _explain(status, self.errors) if status else None
 
+    def interrupt(self) -> None:
+        """Let ffmpeg complete its outputs, unless it is stuck on its input. Any thread may."""
+        self._process.terminate()
+        try:
+            self._process.wait(_GRACE)
+        except subprocess.TimeoutExpired:
+            self._process.kill()
+
     def kill(self) -> None:
         """End ffmpeg now, if it still runs."""
         self._process.kill()
@@ -108,6 +125,13 @@ class Ffmpeg:
         status = self._process.wait()
         self._drain.join()
         return status
+
+    def _pump(self, data: Iterable[bytes]) -> None:
+        """However either side fails, ffmpeg's input ends, and its frames tell the rest."""
+        with suppress(Exception), cast(BufferedWriter, self._process.stdin) as stdin:
+            for chunk in data:
+                stdin.write(chunk)
+                stdin.flush()
 
     def _read_log(self, watch: Callable[[str], None] | None) -> None:
         with cast(BufferedIOBase, self._process.stderr) as log:

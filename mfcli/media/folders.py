@@ -14,8 +14,8 @@ _OUTPUT_NAME = re.compile(
     r"""(?P<stem>.+) \.
         (?: (?P<of_any> (decoded|filled|plot|components) \.(png|tif|npy) )
           | (plate|residual|lowrank) \.(png|tif|npy)
-          | (background|foreground|preview|clean|filled|event\d{3,}) \.mp4
-          | mask\.mkv | cutout\.mov )""",
+          | (background|foreground|preview|digest|clean|filled|event\d{3,}) \.mp4
+          | event\d{3,}\.jpg | mask\.mkv | cutout\.mov )""",
     re.VERBOSE | re.DOTALL,
 )
 _CLIP_SUFFIXES = VIDEO_SUFFIXES | STACK_SUFFIXES - {".png"}

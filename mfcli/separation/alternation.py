@@ -1,7 +1,6 @@
 """Fit the background, segment the samples, and fit again without what was found."""
 
 from collections.abc import Callable, Iterator
-from functools import partial
 from typing import NamedTuple
 
 import cv2
@@ -42,21 +41,32 @@ def alternate(
     samples: Observations, fit: Fit, segmenter: Callable[[], Segmenter]
 ) -> Iterator[Round]:
     """The first fit, and then each refit."""
-    weights = _stillness(samples)
+    weights = stillness(samples)
     for number in range(1 + REFITS):
-        backgrounds = fit(samples, weights, number == 0)
-        comparisons = list(map(samples.compared, range(len(weights)), backgrounds))
-        residuals = samples.frames - backgrounds
-        inliers = weights if number else weights * _inliers(residuals[:, LUMA], samples.visible)
-        statistics = measure(samples, residuals, inliers, number > 0)
-        del residuals
-        yield Round(backgrounds, weights, statistics)
+        yield (latest := fitted(samples, fit, weights, is_rough=number == 0))
         if number < REFITS:
-            judge = partial(_judge, segmenter(), statistics)
-            weights = _weights(*np.stack(parallel_map(judge, comparisons), axis=1))
+            weights = reweighted(samples, latest.backgrounds, latest.statistics, segmenter())
 
 
-def _stillness(samples: Observations) -> np.ndarray:
+def fitted(samples: Observations, fit: Fit, weights: np.ndarray, is_rough: bool) -> Round:
+    backgrounds = fit(samples, weights, is_rough)
+    for index, background in enumerate(backgrounds):
+        samples.compared(index, background)  # which fills its gaps
+    residuals = samples.frames - backgrounds
+    inliers = weights * _inliers(residuals[:, LUMA], samples.visible) if is_rough else weights
+    return Round(backgrounds, weights, measure(samples, residuals, inliers, not is_rough))
+
+
+def reweighted(
+    samples: Observations, backgrounds: np.ndarray, statistics: np.ndarray, segmenter: Segmenter
+) -> np.ndarray:
+    """The samples' weights, by what the segmenter finds in them."""
+    comparisons = map(samples.compared, range(len(backgrounds)), backgrounds)
+    judged = parallel_map(lambda each: judge(each, segmenter(each, statistics)), comparisons)
+    return _weights(*np.stack(judged, axis=1))
+
+
+def stillness(samples: Observations) -> np.ndarray:
     """The first weights: low where a sample differs from the frame before it."""
     motion = np.stack(
         [
@@ -75,9 +85,8 @@ def _inliers(residuals: np.ndarray, visible: np.ndarray | None) -> np.ndarray:
     return sizes < 4 * median(sizes, visible) + LEAST_NOISE
 
 
-def _judge(segmenter: Segmenter, statistics: np.ndarray, sample: Comparison) -> np.ndarray:
+def judge(sample: Comparison, logits: np.ndarray | None) -> np.ndarray:
     """How surely a sample shows the background, and how surely the model does not."""
-    logits = segmenter(sample, statistics)
     if logits is None:
         logits = np.full(sample.frame.shape, NOTHING)
     objects = logits[OBJECT].max(axis=0)

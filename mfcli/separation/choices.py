@@ -6,6 +6,7 @@ from mfcli.errors import OptionError
 
 METHODS = ("rpca", "pcp", "svd", "nmf")
 MOST_SENSITIVITY = 10  # far past this, noise swamps the fit and masks shrink again
+BEFORE_AND_AFTER = 2  # seconds of an event's clip
 ENDINGS = {
     "background": ".background.mp4",
     "foreground": ".foreground.mp4",
@@ -14,6 +15,9 @@ ENDINGS = {
     "preview": ".preview.mp4",
     "events": ".events.csv",
     "clips": ".event",
+    "review": ".review.html",
+    "digest": ".digest.mp4",
+    "tracks": ".tracks.csv",
     "boxes": ".boxes.csv",
     "residual": ".residual.tif",
     "lowrank": ".lowrank.tif",
@@ -28,9 +32,12 @@ MEANINGS = {
     "mask": "white where something is, as lossless video",
     "plate": "the empty scene, or under a pan its panorama",
     "preview": "input, background and foreground side by side",
-    "events": "when something is there, as CSV",
+    "events": "when something moves, as CSV",
     "clips": "a video of each event",
-    "boxes": "a box around each object in each frame, as CSV",
+    "review": "a web page of the events; in a batch also index.html",
+    "digest": "all events in a row, as one video",
+    "tracks": "each object's number and place in each frame, as CSV",
+    "boxes": "a box around each part of each mask, as CSV",
     "residual": "the sparse part S, as a float TIFF stack",
     "lowrank": "L at the input's depth, as a TIFF stack",
     "factors": "L as U, s and Vt, for numpy",
@@ -39,6 +46,7 @@ MEANINGS = {
     "clean": "the clip without what moves or its shadows",
 }
 DEFAULT_OUTPUTS = ("background", "foreground", "mask", "plate")
+LIVE_OUTPUTS = ("clips", "events", "mask")
 TABLE_ENDINGS = {"factors": ".factors.npz", "residual": ".residual.npy"}
 
 
@@ -51,6 +59,15 @@ def parse_outputs(names: str | Iterable[str]) -> tuple[str, ...]:
         if name not in ENDINGS:
             raise OptionError(f"there is no output '{name}'; choose from {', '.join(ENDINGS)}")
     return tuple(dict.fromkeys(listed))
+
+
+def parse_live_outputs(names: str | Iterable[str] | None) -> tuple[str, ...]:
+    chosen = LIVE_OUTPUTS[:1] if names is None else parse_outputs(names)
+    if unfit := [name for name in chosen if name not in LIVE_OUTPUTS]:
+        raise OptionError(
+            f"watch has no output '{unfit[0]}'; choose from {', '.join(LIVE_OUTPUTS)}"
+        )
+    return chosen
 
 
 def check_method(method: str, rank: int | None, lam: float | None, has_background: bool) -> None:

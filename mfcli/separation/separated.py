@@ -9,6 +9,7 @@ from mfcli.background.model import Estimate, Model
 from mfcli.media.frames import FrameFormat, Planes
 from mfcli.separation.segmentation.edges import full_mask
 from mfcli.separation.segmentation.masks import Segmentation
+from mfcli.separation.tracking.detections import Detections
 
 
 @dataclass
@@ -18,6 +19,7 @@ class Separated:
     """The frame at full size. It may be empty, unless some sink `needs` it."""
     estimate: Estimate
     found: Segmentation | None
+    detections: Detections
     model: Model
     region: np.ndarray | None
     _mask: np.ndarray | None = None
@@ -39,12 +41,8 @@ class Separated:
     def mask(self) -> np.ndarray:
         """(H, W), 0 or 255."""
         if self._mask is None:
-            if self.found is None or not self.coverage:
-                self._mask = np.zeros(self.format.size[::-1], np.uint8)
-            else:
-                self._mask = full_mask(self.found, self.planes, self.number, self.model.window)
-                if self.region is not None:
-                    self._mask *= self.region
+            window = self.model.window
+            self._mask = full_mask(self.found, self.planes, self.number, window, self.region)
         return self._mask
 
     def low_rank(self) -> Planes:

@@ -1,6 +1,7 @@
-"""The images that go with a clip. They may have another size than it, but not another shape."""
+"""The zones and images that go with a clip. An image may have another size, but not shape."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -9,17 +10,54 @@ from mfcli.media.frames import FrameFormat
 from mfcli.media.identify import Media
 from mfcli.media.masks import read_mask
 from mfcli.media.picture import Picture, resize
+from mfcli.media.source import FrameSource
+from mfcli.separation.zones import Polygon, Zone
 
 
-def load_region(media: Media, format: FrameFormat) -> np.ndarray:
-    """Where the clip is watched, at its size."""
-    with media.named_in_errors("--region"):
-        watched = read_mask(media, "region")
-        _check_shape(watched, format)
-        watched = resize(watched.astype(np.float32), format.size) >= 0.5
-        if not watched.any():
-            raise InputError("it has no white, so nothing would be watched")
+def load_region(
+    regions: Sequence[Zone], ignored: Sequence[Zone], source: FrameSource
+) -> np.ndarray:
+    """Where the frames are watched, at the size at which they are read."""
+    watched = np.full(source.layout.size[::-1], not regions)
+    for zone in regions:
+        watched |= _covered(zone, "--region", source)
+    for zone in ignored:
+        watched &= ~_covered(zone, "--ignore", source)
+    if not watched.any():
+        raise InputError("--ignore leaves nothing to be watched")
     return watched
+
+
+def _covered(zone: Zone, option: str, source: FrameSource) -> np.ndarray:
+    format, stored = source.layout, source.description.format
+    if isinstance(zone, tuple):
+        if not (covered := _inside(zone, stored, format)).any():
+            raise InputError(
+                f"a zone of {option} lies outside the {stored.width}x{stored.height} frame"
+            )
+        return covered
+    media = Media(zone)
+    with media.named_in_errors(option):
+        painted = read_mask(media, "region")
+        _check_shape(painted, format)
+        covered = resize(painted.astype(np.float32), format.size) >= 0.5
+        if option == "--region" and not covered.any():
+            raise InputError("it has no white, so nothing would be watched")
+    return covered
+
+
+def _inside(polygon: Polygon, stored: FrameFormat, format: FrameFormat) -> np.ndarray:
+    """The pixels whose centres it holds. OpenCV's filling takes in all that it touches."""
+    corners = np.array(polygon) * format.size / stored.size
+    ys, crossings = (
+        np.arange(format.height) + 0.5,
+        np.zeros((format.height, format.width + 1), "u1"),
+    )
+    for (x0, y0), (x1, y1) in zip(corners, np.roll(corners, 1, axis=0), strict=True):
+        rows = np.flatnonzero((y0 <= ys) != (y1 <= ys))
+        xs = x0 + (ys[rows] - y0) * (x1 - x0) / (y1 - y0 or 1)
+        crossings[rows, np.ceil(xs - 0.5).clip(0, format.width).astype(int)] ^= 1
+    return np.bitwise_xor.accumulate(crossings, axis=1)[:, :-1].astype(bool)
 
 
 def load_background(media: Media, format: FrameFormat) -> Picture:

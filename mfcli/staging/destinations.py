@@ -27,10 +27,15 @@ class Series(NamedTuple):
 
     def existing(self) -> list[Path]:
         """The members on disk, in order."""
+        return [each for each in map(self.member, sorted(self._numbers())) if os.path.lexists(each)]
+
+    def last_number(self) -> int:
+        return max(self._numbers(), default=0)
+
+    def _numbers(self) -> set[int]:
         pattern = re.compile(rf"{re.escape(self.prefix.name)}(\d{{3,}}){re.escape(self.suffix)}")
         matches = (pattern.fullmatch(name) for name in names_in(self.prefix.parent))
-        members = map(self.member, sorted({int(match[1]) for match in matches if match}))
-        return [member for member in members if os.path.lexists(member)]
+        return {int(match[1]) for match in matches if match}
 
 
 def check_destination(path: Path, *, overwrite: bool = False, inputs: Iterable[Path] = ()) -> None:

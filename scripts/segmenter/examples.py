@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from mfcli.background import bands
-from mfcli.background.rpca import fit_rpca, scene_alone
+from mfcli.background.rpca import refit
 from mfcli.background.samples import Observations
 from mfcli.background.subspace import Projection
 from mfcli.separation.alternation import REFITS, Round, alternate
@@ -47,10 +47,8 @@ def write_examples(seed: int, photograph_folder: Path, teacher: Path | None, fol
         nonlocal model
         if is_textbook:
             model = _PlainSvd(samples.frames, rank=2)
-        elif is_rough and clip.empty_scene is not None:
-            model = scene_alone(clip.empty_scene, 0)
         else:
-            model = fit_rpca(samples.frames, weights, 1 if is_rough else None, 0, clip.empty_scene)
+            model = refit(samples.frames, weights, is_rough, None, 0, clip.empty_scene)
         return model.predict(model.project(samples.frames, weights).relit)
 
     counts = {dice.randrange(REFITS): _EXAMPLES[0], REFITS: _EXAMPLES[1]} if teacher else {0: 6}

@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
+from mfcli.separation.events import EventFinder
 
 from mfcli import separate
 from mfcli.media.video.clock import Clock
 from mfcli.media.video.cutting import Cut, cut_clips
-from mfcli.separation.events import EventFinder
 from tests.media.making import chart, encode, ffmpeg, first_planes, read, times, yuv
 from tests.separation.scenes import crossing, filmed, in_colour, place, still
 

@@ -5,11 +5,11 @@ import csv
 import numpy as np
 import pytest
 import tifffile
+from mfcli.separation.events import EventFinder
 from PIL import Image
 
 from mfcli import separate
 from mfcli.separation.choices import ENDINGS
-from mfcli.separation.events import EventFinder
 from tests.media.making import H264, encode, first_planes, read, times, yuv
 from tests.separation.scenes import crossing, f_measure, filmed, in_colour, place, still, texture
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,7 +22,20 @@ from mfcli.media.video.probe import Probe, landing, seek_arguments
 from mfcli.media.video.truncation import unread_part
 from mfcli.threads import cpu_budget
 
+# The muxer's own thread writes these lines, so each comes just before its frame.
+STAMPED_FRAMES = (
+    *("-enc_time_base", "filter", "-stats_mux_pre", "pipe:1"),
+    *("-stats_mux_pre_fmt", "{pts} {tb} {size}", "-avioflags", "direct", "-threads", "1"),
+)
+UNTAGGED = "setparams=color_primaries=unknown:color_trc=unknown"
 _PIXELS_PER_THREAD = 300_000  # on smaller frames, handing work over costs more than it saves
+
+
+class Entry(NamedTuple):
+    """A keyframe's time, and ffmpeg's options to begin there."""
+
+    time: float = 0
+    seek: Sequence[str] = ()
 
 
 class VideoClip(Clip):
@@ -31,7 +45,7 @@ class VideoClip(Clip):
         super().__init__(probe.description, options)
         self.probe = probe
         self._interval = float(1 / (probe.description.rate or DEFAULT_RATE))
-        self._seeks: dict[float, Sequence[str]] = {}
+        self._entries: dict[float, Entry] = {}
         self.estimated_frames = self._estimate_frames()
 
     @cached_property
@@ -78,23 +92,24 @@ class VideoClip(Clip):
         seconds = min(duration, self.options.end or math.inf) - (self.options.start or 0)
         return max(1, round(stored * seconds / duration))
 
-    def _seek(self, start: float | None) -> Sequence[str]:
-        """ffmpeg's options to begin at a keyframe at or before `start`."""
+    def keyframe_before(self, start: float | None) -> Entry:
+        """The last one at or before `start` that a reading can begin at."""
         if not start or not self.can_seek:
-            return ()
-        if start not in self._seeks:
-            self._seeks[start] = self._find_keyframe(start)
-        return self._seeks[start]
+            return Entry()
+        if start not in self._entries:
+            self._entries = {start: self._find_keyframe(start)}
+        return self._entries[start]
 
-    def _find_keyframe(self, start: float) -> Sequence[str]:
+    def _find_keyframe(self, start: float) -> Entry:
         """Formats with no index can land after the start: back off."""
         lead, origin = 0.0, self.probe.origin
         while lead < start:
             landed = landing(self.probe, origin + start - lead)
             if landed is not None and has_reached(start, landed - origin):
-                return seek_arguments(origin + start - lead) if landed > origin else ()
+                seek = seek_arguments(origin + start - lead)
+                return Entry(landed - origin, seek) if landed > origin else Entry()
             lead = max(2.0, 4 * lead)
-        return ()
+        return Entry()
 
     def _read(self, options: ReadOptions, size: tuple[int, int]) -> Frames:
         format = self.layout.resized(*size)
@@ -106,11 +121,11 @@ class VideoClip(Clip):
     def _decode(
         self, options: ReadOptions, format: FrameFormat, filters: list[str], decoder: Sequence[str]
     ) -> Frames:
-        seek, count, rate = self._seek(options.start), 0, options.rate
+        seek, count, rate = self.keyframe_before(options.start).seek, 0, options.rate
         log = DecoderLog(after_seek=bool(seek))
         clock = Clock(self._interval, self.probe.origin if seek else None)
         with Ffmpeg(self._arguments([*decoder, *seek], filters), watch=log.watch) as ffmpeg:
-            for index, (planes, time) in enumerate(clock.times(_receive(ffmpeg, format))):
+            for index, (planes, time) in enumerate(clock.times(receive(ffmpeg, format))):
                 time = float(index / rate) if rate else time
                 if options.is_late(time):
                     break
@@ -137,18 +152,14 @@ class VideoClip(Clip):
             *("-threads", str(threads), *decoder, *input_arguments(probe.path)),
             *("-map", f"0:V:{probe.stream}", "-fps_mode", "passthrough"),
             *("-vf", ",".join(_preparation(probe) + filters)),
-            # The muxer's own thread writes these lines, so each comes just before its frame.
-            *("-enc_time_base", "filter", "-stats_mux_pre", "pipe:1"),
-            *("-stats_mux_pre_fmt", "{pts} {tb} {size}", "-avioflags", "direct"),
-            *("-threads", "1", "-f", "rawvideo", "pipe:1"),
+            *(*STAMPED_FRAMES, "-f", "rawvideo", "pipe:1"),
         ]
 
 
 def _preparation(probe: Probe) -> list[str]:
     """Deinterlace, and leave only the matrix: the scaler refuses tags that it has no use for."""
     matrix = probe.matrix if probe.matrix in LUMA_SHARES else "unknown"
-    tags = "setparams=color_primaries=unknown:color_trc=unknown"
-    filters = [tags + f":colorspace={matrix}" * bool(probe.matrix)]
+    filters = [UNTAGGED + f":colorspace={matrix}" * bool(probe.matrix)]
     # Only where needed: it holds a frame back, which is lost if the stream changes size.
     if probe.fields:
         filters += [f"setfield={probe.fields}", "bwdif=mode=send_frame:deint=interlaced"]
@@ -171,14 +182,16 @@ def _scaling(format: FrameFormat) -> list[str]:
     return [scale, f"format={name_of(format)}"]
 
 
-def _receive(ffmpeg: Ffmpeg, format: FrameFormat) -> Iterator[tuple[Planes, float]]:
-    """Frames from the pipe, with their timestamps in seconds."""
+def receive(
+    ffmpeg: Ffmpeg, format: FrameFormat, marker: bytes = b""
+) -> Iterator[tuple[Planes, float]]:
+    """Frames from the pipe, with their timestamps in seconds. Each may follow a `marker`."""
     while (line := ffmpeg.pipe.readline(100)).endswith(b"\n"):
         ticks, numerator, denominator, size = map(int, line.replace(b"/", b" ").split())
         values = np.empty(format.values_per_frame, format.dtype)
         if size != values.nbytes:
             raise InputError(f"ffmpeg sent a frame of {size} bytes, not {values.nbytes}")
-        if ffmpeg.pipe.readinto(values.data) < size:
+        if ffmpeg.pipe.read(len(marker)) != marker or ffmpeg.pipe.readinto(values.data) < size:
             return
         planes = format.split(values)
         if format.planes == "rgb":  # ffmpeg stores green, blue, red

@@ -70,6 +70,8 @@ class Probe(NamedTuple):
     stream: int
     """Its place among the video streams."""
     description: Description
+    container: str
+    codec: str
     is_indexed: bool
     """Whether the container has an index, and timestamps that cannot start again."""
     matrix: str | None
@@ -150,6 +152,8 @@ def probe(path: Path, options: ReadOptions) -> Probe:
             is_lossy=format.is_yuv or codec not in _LOSSLESS_CODECS,
             is_converted=bool(fields) or not samples.is_exact or _is_resampled(line, format),
         ),
+        container=found["container"][0],
+        codec=codec,
         is_indexed=found["container"][0] in _INDEXED and "overrun" not in found,
         matrix=format.colour.matrix if format.is_yuv else None,
         fields=fields,
@@ -176,7 +180,7 @@ def _format(found: dict[str, tuple[str, ...]]) -> FrameFormat:
     planes, bits, *_ = samples_of(found["frame"][1])
     aspect_x, aspect_y, width, height = map(int, found["frame"][2:6])
     check_frame_size(width, height)
-    colour = _colour(found["colour"], width, height)
+    colour = colour_of(found["colour"], width, height)
     if not planes.startswith("yuv"):
         colour = replace(colour, full_range=True)
     dtype = np.dtype(np.uint8 if bits == 8 else np.uint16)
@@ -203,7 +207,7 @@ def _one_channel(format: FrameFormat, number: int) -> FrameFormat:
     return replace(format, planes="gray", colour=colour, black=0, white=2**format.bits - 1)
 
 
-def _colour(tags: Sequence[str], width: int, height: int) -> Colour:
+def colour_of(tags: Sequence[str], width: int, height: int) -> Colour:
     """The stream's tags. Where it names no matrix, players go by its size, and so do we."""
     known = ("unknown" if tag in ("reserved", "(null)") else tag for tag in tags)
     levels, matrix, primaries, transfer = known

@@ -41,7 +41,7 @@ def sound_of(clip: FrameSource, start: float, end: float | None, suffix: str) ->
         f"asetpts=PTS-({first:.6f})/TB",
     ]
     seek = seek_arguments(first - _LEAD) if start > _LEAD and clip.can_seek else []
-    output = ["-map", "0:v", "-map_chapters", "-1", "-af", ",".join(filters)]
+    output = ["-map_chapters", "-1", "-af", ",".join(filters)]
     for number, track in enumerate(clip.probe.sounds):
         output += ["-map", f"1:{track.stream}", *_codec(number, track.layout, suffix)]
     return Sound(["-max_error_rate", "1", *seek, *input_arguments(clip.probe.path)], output)

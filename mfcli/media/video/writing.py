@@ -22,6 +22,7 @@ from mfcli.media.video.sound import Sound
 _ONE_BIT_FOURCC = b"B0W1"
 _FINEST_TICKS, _MOST_TICKS = 120_000, 2**31 - 1  # in a second, and in one frame of an MP4 file
 _VP9 = ("-c:v", "libvpx-vp9", "-deadline", "realtime", "-cpu-used", "8")
+_COMPACT = ("-c:v", "libx264", "-preset", "veryfast", "-crf", "24", "-movflags", "+faststart")
 # A palette for each frame: one for all would keep the whole clip in memory.
 _GIF_FILTERS = "split[a][b];[a]palettegen=stats_mode=single[p];[b][p]paletteuse=new=1"
 # The planes and bits that each codec holds exactly. FFV1 holds all.
@@ -105,7 +106,8 @@ class VideoWriter(_Encoder):
 
     The codec goes by the suffix, and is given 8-bit 4:2:0. H.264 needs even sides for that, so an
     odd one repeats its last pixel. `lossless` keeps the planes as they are, and with `has_alpha`
-    one more, wherever `holds_exactly` says so; browsers do not play such files.
+    one more, wherever `holds_exactly` says so; browsers do not play such files. An .mp4 that
+    `is_compact` is made to be kept or sent, and takes longer to write.
     """
 
     def __init__(
@@ -116,6 +118,7 @@ class VideoWriter(_Encoder):
         lossless: bool = False,
         sound: Sound | None = None,
         has_alpha: bool = False,
+        is_compact: bool = False,
     ) -> None:
         suffix, sound = path.suffix.lower(), sound or Sound()
         check_video_writable(suffix)
@@ -123,8 +126,16 @@ class VideoWriter(_Encoder):
         self._format = format
         self._sent = sent = _as_sent(suffix, format, lossless, has_alpha)
         self._converts_colours = not lossless and video_colour(format.icc) is None
-        codec = _codec(suffix, sent, lossless, has_alpha)
-        output = [*sound.input, "-vf", _filters(suffix, sent, lossless), *codec, *sound.output]
+        codec = _COMPACT if is_compact else _codec(suffix, sent, lossless, has_alpha)
+        output = [
+            *sound.input,
+            "-map",
+            "0:v",
+            "-vf",
+            _filters(suffix, sent, lossless),
+            *codec,
+            *sound.output,
+        ]
         super().__init__(path, sent, source, fourcc_of(sent, has_alpha), output)
 
     def write(self, frame: Frame, alpha: np.ndarray | None = None) -> None:

@@ -11,7 +11,7 @@ from mfcli.background import bands
 from mfcli.background.camera.homography import Box, size_of
 from mfcli.background.filters import dilated, positive, ratio
 from mfcli.background.patching import boxes_around, enlarged_part, plane_boxes
-from mfcli.background.window import Window
+from mfcli.background.window import Framing
 from mfcli.media.frames import Planes
 from mfcli.separation.segmentation.masks import Segmentation
 from mfcli.separation.segmentation.network import probability
@@ -21,8 +21,21 @@ _COLOUR_WORTH = 8  # in logits, so that the segmenter prevails only where it is 
 _REACH = 2  # working pixels by which an edge may move outwards
 
 
-def full_mask(found: Segmentation, planes: Planes, number: int, window: Window) -> np.ndarray:
+def full_mask(
+    found: Segmentation | None,
+    planes: Planes,
+    number: int,
+    window: Framing,
+    region: np.ndarray | None,
+) -> np.ndarray:
     """(H, W), 0 or 255. `planes` are the frame's own."""
+    if found is None or not found.coverage:
+        return np.zeros(window.pyramid.full.size[::-1], np.uint8)
+    mask = _with_edges(found, planes, number, window)
+    return mask if region is None else mask * region
+
+
+def _with_edges(found: Segmentation, planes: Planes, number: int, window: Framing) -> np.ndarray:
     logits, pyramid = found.objects, window.pyramid
     if not pyramid.is_reduced:
         return positive(logits)
@@ -68,7 +81,7 @@ def _alpha_terms(frame: np.ndarray, background: np.ndarray, logits: np.ndarray) 
     return np.vstack([way, constant[None]]) * scale
 
 
-def _yuv_in(box: Box, planes: Planes, window: Window) -> list[np.ndarray]:
+def _yuv_in(box: Box, planes: Planes, window: Framing) -> list[np.ndarray]:
     """Luma and any chroma within a box, all at full size."""
     format = window.pyramid.full
     parts = window.pyramid.yuv(

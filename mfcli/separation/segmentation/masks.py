@@ -9,7 +9,7 @@ from mfcli.background.bands import LUMA, interleaved
 from mfcli.background.camera.motion import FASTEST_SLIP
 from mfcli.background.filters import dilated, positive
 from mfcli.background.samples import Comparison
-from mfcli.background.window import Window
+from mfcli.background.window import Framing, Window
 from mfcli.separation.segmentation.network import (
     DISTURBED,
     NOTHING,
@@ -17,6 +17,7 @@ from mfcli.separation.segmentation.network import (
     SURE,
     shipped_segmenter,
 )
+from mfcli.separation.settings import Scope
 
 _NEW_VALUE = 12  # levels; more than noise, blur and exposure change in a few frames
 
@@ -32,26 +33,29 @@ class Segmentation(NamedTuple):
     """The share of the frame that objects cover."""
 
 
+def find_logits(
+    comparison: Comparison, statistics: np.ndarray, sensitivity: float
+) -> np.ndarray | None:
+    """The segmenter's planes for a frame, or None if it matches its background."""
+    return shipped_segmenter()(amplified(comparison, sensitivity), statistics)
+
+
 def segment(
-    window: Window,
-    number: int,
-    comparison: Comparison,
-    statistics: np.ndarray,
-    sensitivity: float,
-    region: np.ndarray | None,
+    framing: Framing, number: int, comparison: Comparison, logits: np.ndarray | None, scope: Scope
 ) -> Segmentation | None:
-    """What is in a frame, if anything. `region` is where it is watched, at the working size."""
-    logits = shipped_segmenter()(amplified(comparison, sensitivity), statistics)
+    """What is in a frame, if anything."""
     if logits is None or (logits[OBJECT].max() <= 0 and logits[DISTURBED].max() < SURE):
         return None
-    if window.has_parallax:
-        np.copyto(logits, NOTHING, where=_only_slipping(window, number, comparison, logits))
-    objects, (width, height) = interleaved(logits[OBJECT]), window.pyramid.working.size
-    if window.canvas:
-        objects = window.as_framed(number, objects, (width, height))
+    objects, (width, height) = interleaved(logits[OBJECT]), framing.pyramid.working.size
+    if framing.canvas:
+        objects = framing.as_framed(number, objects, (width, height))
     objects = np.ascontiguousarray(objects[:height, :width])
-    if region is not None:
-        objects[~region] = NOTHING
+    if scope.min_size > 1:
+        _, labels, stats, _ = cv2.connectedComponentsWithStats(positive(objects))
+        is_small = stats[:, 2:4].max(axis=1) < scope.min_size
+        objects[is_small[labels] & (labels > 0)] = NOTHING
+    if scope.region is not None:
+        objects[~scope.region] = NOTHING
     coverage = cv2.countNonZero(positive(objects)) / objects.size
     return Segmentation(objects, logits[DISTURBED], comparison, coverage)
 
@@ -67,10 +71,8 @@ def amplified(comparison: Comparison, sensitivity: float) -> Comparison:
     )
 
 
-def _only_slipping(
-    window: Window, number: int, comparison: Comparison, logits: np.ndarray
-) -> np.ndarray:
-    """The parts found that move no faster than parallax does. They are near things, at rest.
+def drop_slipping(window: Window, number: int, comparison: Comparison, logits: np.ndarray) -> None:
+    """Clear the parts that move no faster than parallax does. They are near things, at rest.
 
     Such a part shows hardly a value that its surroundings lacked a few frames before or after.
     """
@@ -85,4 +87,4 @@ def _only_slipping(
     areas, news = (np.bincount(labels[each], minlength=count) for each in (labels > 0, is_new))
     is_moving = news > np.sqrt(areas)  # a fair part of its outline
     is_moving[0] = False
-    return dilated(is_moving[labels].view(np.uint8), 1) == 0
+    np.copyto(logits, NOTHING, where=dilated(is_moving[labels].view(np.uint8), 1) == 0)

@@ -11,8 +11,8 @@ import numpy as np
 
 from mfcli.background.model import Model
 from mfcli.media.source import Clip
-from mfcli.separation.events import Event
 from mfcli.separation.separated import Separated
+from mfcli.separation.tracking.events import Event, EventFinder, Happening
 
 
 class Needs(Flag):
@@ -40,6 +40,12 @@ class Sink:
         """What `take` is to get of a frame. Threads do this for several frames at once."""
 
     def take(self, prepared: Any, time: float) -> None:
+        pass
+
+    def follow(self, finder: EventFinder) -> None:
+        """After `take`, if masks are needed: the finder has the objects in that frame."""
+
+    def end_event(self, happening: Happening) -> None:
         pass
 
     def end_window(self, model: Model) -> None:

@@ -13,9 +13,9 @@ from mfcli.background.camera.homography import nearest_affine, shift
 from mfcli.background.model import Model, Stored
 from mfcli.background.window import Window
 from mfcli.media.source import Clip
-from mfcli.separation.events import Event
 from mfcli.separation.separated import Separated
 from mfcli.separation.sinks.base import Needs, Sink
+from mfcli.separation.tracking.events import Event
 
 
 def header(planes: str, frame_shape: tuple[int, ...], has_pan: bool = False) -> dict[str, Any]:

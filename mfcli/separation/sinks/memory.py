@@ -7,11 +7,11 @@ import numpy as np
 from mfcli.media.frames import FrameFormat
 from mfcli.media.limits import check_clip_memory
 from mfcli.media.source import Clip
-from mfcli.separation.events import Event
 from mfcli.separation.matting import cutout
 from mfcli.separation.removal import clean
 from mfcli.separation.separated import Separated
 from mfcli.separation.sinks.base import EVERYTHING, Needs, Sink
+from mfcli.separation.tracking.events import Event
 
 _PARTS: dict[str, tuple[Needs, Callable[[Separated, FrameFormat], np.ndarray]]] = {
     "background": (

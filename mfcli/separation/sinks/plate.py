@@ -10,9 +10,9 @@ from mfcli.background.camera.panorama import Panorama
 from mfcli.background.model import Model
 from mfcli.background.patching import plane_boxes
 from mfcli.media.picture import Picture
-from mfcli.separation.events import Event
 from mfcli.separation.sinks.base import Needs, Sink
 from mfcli.separation.sinks.memory import without_single_channel
+from mfcli.separation.tracking.events import Event
 
 
 class _Scene:

@@ -7,14 +7,16 @@ from typing import ClassVar
 
 import cv2
 
-from mfcli.separation.events import Event
 from mfcli.separation.separated import Separated
 from mfcli.separation.sinks.base import FileSink, Needs
+from mfcli.separation.tracking.events import Event
+
+EVENT_COLUMNS = "start", "end", "duration", "box", "objects", "score", "peak"
 
 Boxes = tuple[int, list[tuple[int, ...]]]
 
 
-class _CsvSink(FileSink):
+class CsvSink(FileSink):
     needs = Needs.MASKS
     _heading: ClassVar[tuple[str, ...]]
 
@@ -24,14 +26,20 @@ class _CsvSink(FileSink):
         self._rows.writerow(self._heading)
 
 
-class EventTable(_CsvSink):
-    _heading = ("start", "end", "duration")
+class EventTable(CsvSink):
+    _heading = EVENT_COLUMNS
 
     def finish(self, events: Sequence[Event]) -> None:
-        self._rows.writerows((start, end, round(end - start, 6)) for start, end in events)
+        self._rows.writerows(map(event_row, events))
 
 
-class BoxTable(_CsvSink):
+def event_row(event: Event) -> tuple[object, ...]:
+    """The box is one field, in the form of a zone."""
+    box, duration = ",".join(map(str, event.box)), round(event.end - event.start, 6)
+    return event.start, event.end, duration, box, event.objects, event.score, event.peak
+
+
+class BoxTable(CsvSink):
     needs = Needs.MASKS | Needs.FRAMES
     _heading = ("frame", "time", "x", "y", "width", "height")
 

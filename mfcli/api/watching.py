@@ -1,0 +1,186 @@
+"""`watch`: events from live sources, as they happen."""
+
+import os
+import queue
+import threading
+from collections.abc import Generator, Iterable, Sequence
+from contextlib import suppress
+from fractions import Fraction
+from functools import partial
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from mfcli.api.calls import PathLike, Source, as_side_input, named_files, public
+from mfcli.api.separation_options import SeparateOptions
+from mfcli.api.separation_settings import Zones, as_zones, finder_for, settings_for
+from mfcli.errors import InputError, MfError, OptionError, as_our_error
+from mfcli.media.addresses import is_address, redacted, stem_of_address
+from mfcli.media.options import ReadOptions
+from mfcli.media.pipes import as_path, stem_of
+from mfcli.separation.choices import BEFORE_AND_AFTER, parse_live_outputs
+from mfcli.separation.tracking.events import Margins
+from mfcli.threads import limited_threads
+from mfcli.watching.files import Files
+from mfcli.watching.notices import Notice
+from mfcli.watching.watcher import Task, Watcher
+
+__all__ = ["Notice", "run_watch", "watch"]
+
+_SCHEMES = "rtsp", "rtsps", "http", "https"
+_MOST_UNREAD = 1000  # notices; with more, the sources wait
+_POLL = 0.1  # seconds
+
+
+@public
+def watch(
+    sources: PathLike | Iterable[PathLike],
+    output: PathLike | None = None,
+    *,
+    outputs: str | Iterable[str] | None = None,
+    rank: int | None = None,
+    sensitivity: float = 1,
+    region: Zones = None,
+    ignore: Zones = None,
+    background: Source | None = None,
+    min_size: float = 0,
+    min_gap: float = 1,
+    min_event: float = 0,
+    before: float = BEFORE_AND_AFTER,
+    after: float = BEFORE_AND_AFTER,
+    gray: bool = False,
+    width: int | None = None,
+    fps: Fraction | float | None = None,
+    channel: int | None = None,
+    series: int | None = None,
+    seed: int = 0,
+    overwrite: bool = False,
+) -> Generator[Notice, None, None]:
+    """Watch one source or several: "-", pipes, files, cameras, and RTSP or HTTP addresses.
+
+    It yields a `Notice` as each thing happens, until all sources have ended. Closing the iterator
+    stops the watch, and finishes the files of open events. `output` is a folder for the `outputs`,
+    which are "clips" unless given; without it nothing is written. The rest is as in `separate`.
+    """
+    options = SeparateOptions(
+        reading=ReadOptions(gray, width, fps=fps, channel=channel, series=series),
+        seed=seed,
+        rank=rank,
+        sensitivity=sensitivity,
+        region=as_zones(region),
+        ignore=as_zones(ignore),
+        background=as_side_input(background),
+        min_size=min_size,
+        min_gap=min_gap,
+        min_event=min_event,
+        before=before,
+        after=after,
+    )
+    folder, names = named_files(output=output).get("output"), parse_live_outputs(outputs)
+    if folder is None and outputs is not None:
+        raise OptionError("the outputs of watch are files: give a folder as `output`")
+    listed = [sources] if isinstance(sources, str | os.PathLike) else sources
+    return run_watch(listed, folder or Path(), names if folder else (), options, overwrite)
+
+
+def run_watch(
+    sources: Iterable[PathLike],
+    folder: Path,
+    names: Sequence[str],
+    options: SeparateOptions,
+    overwrite: bool,
+    stopping: threading.Event | None = None,
+) -> Generator[Notice, None, None]:
+    """Once `stopping` is set, the notices that are left come, and then no more."""
+    places = list(dict.fromkeys(map(_place, sources)))
+    if not places:
+        raise OptionError("there is no source to watch")
+    margins = Margins(options.before, options.after)
+    task = Task(
+        options.reading, margins, partial(settings_for, options), partial(finder_for, options)
+    )
+    inputs = [*(each for each in places if isinstance(each, Path)), *options.side_files()]
+    files = [partial(Files, folder / stem, names, overwrite, inputs) for stem in _stems(places)]
+    return _Watch(places, files, task, stopping or threading.Event()).notices()
+
+
+def _place(source: PathLike) -> str | Path:
+    """An address stays text. Only text is ever taken for one."""
+    if not isinstance(source, str | os.PathLike):
+        raise OptionError(f"a source is a path or an address, not {type(source).__name__}")
+    if not (isinstance(source, str) and is_address(source)):
+        return as_path(source)
+    if (scheme := source.split(":")[0].lower()) not in _SCHEMES:
+        raise OptionError(f"watch opens rtsp:// and http:// addresses, not {scheme}://")
+    return source
+
+
+def _stems(places: Sequence[str | Path]) -> list[str]:
+    """Those that would be the same get a number from the second on."""
+    stems: list[str] = []
+    for place in places:
+        stem = stem_of_address(place) if isinstance(place, str) else stem_of(place)
+        numbered = (f"{stem}-{number}" for number in range(2, len(places) + 2))
+        stems.append(next(each for each in (stem, *numbered) if each not in stems))
+    return stems
+
+
+class _Watch:
+    def __init__(
+        self,
+        places: Sequence[str | Path],
+        files: Sequence["partial[Files]"],
+        task: Task,
+        stopping: threading.Event,
+    ) -> None:
+        self._unread: queue.Queue[Notice] = queue.Queue(_MOST_UNREAD)
+        self._stopping, self._errors = stopping, list[MfError]()
+        self._watchers = [Watcher(place, task, self._unread.put, stopping) for place in places]
+        self._threads = [
+            threading.Thread(target=self._run, args=each, daemon=True)
+            for each in zip(self._watchers, files, strict=True)
+        ]
+
+    def notices(self) -> Generator[Notice, None, None]:
+        with limited_threads():
+            cv2.setNumThreads(1)  # each source has a thread already
+            for thread in self._threads:
+                thread.start()
+            try:
+                try:
+                    yield from self._unread_notices()
+                except KeyboardInterrupt:
+                    self._stopping.set()
+                    yield from self._unread_notices()
+                    raise
+            finally:
+                self._stopping.set()
+                for _ in self._unread_notices():
+                    pass
+        if len(self._errors) == len(self._watchers):
+            raise self._errors[-1]
+
+    def _unread_notices(self) -> Generator[Notice, None, None]:
+        while any(map(self._is_at_work, self._watchers, self._threads)) or not self._unread.empty():
+            with suppress(queue.Empty):
+                yield self._unread.get(timeout=_POLL)
+
+    def _is_at_work(self, watcher: Watcher, thread: threading.Thread) -> bool:
+        """On stopping, one that is blocked in opening its source is not waited for."""
+        return thread.is_alive() and not (self._stopping.is_set() and watcher.abandon())
+
+    def _run(self, watcher: Watcher, open_files: "partial[Files]") -> None:
+        try:
+            with np.errstate(all="ignore"):
+                watcher.run(open_files(watcher.warn))
+        except Exception as error:
+            if self._stopping.is_set() and isinstance(error, InputError):
+                return
+            failure = as_our_error(error)
+            notice = watcher.notice("failed", message=redacted(str(failure)))
+            named = type(failure)(f"{notice.source}: {notice.message}")
+            named.__cause__ = error
+            self._errors.append(named)
+            if len(self._errors) < len(self._watchers):  # the last is raised instead
+                self._unread.put(notice)

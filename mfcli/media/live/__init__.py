@@ -1,0 +1,1 @@
+"""Sources that are read as they happen: pipes, cameras and network streams."""

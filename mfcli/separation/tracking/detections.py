@@ -1,0 +1,91 @@
+"""The connected parts of one frame's mask, at the working size."""
+
+import cv2
+import numpy as np
+
+from mfcli.background.filters import positive
+from mfcli.background.pyramid import Pyramid
+from mfcli.media.caching import cached_property
+from mfcli.media.frames import Frame
+from mfcli.separation.segmentation.network import probability
+
+Edges = tuple[float, float, float, float]
+"""A box as its left, top, right and bottom. The last two lie just outside it."""
+
+
+class Detections:
+    """A *blob* is a connected part. Blob i has the label i + 1, and row i of each array."""
+
+    def __init__(
+        self,
+        frame: Frame,
+        pyramid: Pyramid,
+        logits: np.ndarray | None,
+        camera_step: np.ndarray | None = None,
+    ) -> None:
+        """`camera_step` is the homography from the frame before, if the camera moves."""
+        self.planes, self.time = frame
+        self.pyramid, self.camera_step, self._logits = pyramid, camera_step, logits
+        stats: np.ndarray = np.zeros((1, 5), int)
+        centres: np.ndarray = np.zeros((1, 2))
+        self.labels: np.ndarray
+        if logits is not None:
+            _, self.labels, stats, centres = cv2.connectedComponentsWithStats(positive(logits))
+        corners = stats[1:, :2].astype(float)
+        self.boxes = np.hstack([corners, corners + stats[1:, 2:4]])
+        self.centres, self.areas = centres[1:], stats[1:, cv2.CC_STAT_AREA]
+
+    @cached_property
+    def luma(self) -> np.ndarray:
+        return self.pyramid.luma(self.planes)
+
+    def joined(self, blobs: list[int]) -> tuple[np.ndarray, np.ndarray, float]:
+        """The box, the centroid and the area of several blobs as one object."""
+        if len(blobs) == 1:
+            return self.boxes[blobs[0]], self.centres[blobs[0]], float(self.areas[blobs[0]])
+        areas = self.areas[blobs]
+        return union(self.boxes[blobs]), areas @ self.centres[blobs] / areas.sum(), areas.sum()
+
+    def pixels(self, blobs: list[int]) -> tuple[np.ndarray, np.ndarray]:
+        """The rows and the columns that some blobs cover."""
+        rows, columns = box = slices(self.joined(blobs)[0])
+        is_chosen = np.zeros(len(self.areas) + 1, bool)
+        is_chosen[1:][blobs] = True
+        down, across = is_chosen[self.labels[box]].nonzero()
+        return down + rows.start, across + columns.start
+
+    def confidence(self, blobs: list[int]) -> float:
+        """The segmenter's mean probability that they are an object."""
+        assert self._logits is not None
+        return float(probability(self._logits[self.pixels(blobs)]).mean())
+
+
+def union(boxes: np.ndarray) -> np.ndarray:
+    return np.concatenate([boxes[:, :2].min(axis=0), boxes[:, 2:].max(axis=0)])
+
+
+def slices(box: np.ndarray | Edges) -> tuple[slice, slice]:
+    left, top, right, bottom = (max(0, round(each)) for each in box)
+    return np.s_[top:bottom, left:right]
+
+
+def sizes(boxes: np.ndarray) -> np.ndarray:
+    """The longer side of each box."""
+    return (boxes[..., 2:] - boxes[..., :2]).max(axis=-1)
+
+
+def gaps(some: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """The distance between each of some boxes and each of the others. It is 0 if they overlap."""
+    across, down = (
+        np.maximum(some[:, None, i] - others[:, i + 2], others[:, i] - some[:, None, i + 2])
+        for i in (0, 1)
+    )
+    return np.maximum(np.maximum(across, down), 0)
+
+
+def in_frame(box: np.ndarray | Edges, pyramid: Pyramid) -> tuple[int, int, int, int]:
+    """A box at the working size as its left, top, width and height at the full size."""
+    limits = np.tile(pyramid.full.size, 2)
+    scaled = np.multiply(box, limits) / np.tile(pyramid.working.size, 2)
+    left, top, right, bottom = np.rint(scaled).clip(0, limits).astype(int).tolist()
+    return left, top, right - left, bottom - top

@@ -1,0 +1,79 @@
+"""Placing objects that have run into one blob, by how each looked when it was alone."""
+
+import math
+from functools import cache
+
+import cv2
+import numpy as np
+
+from mfcli.separation.tracking.detections import Detections, sizes
+from mfcli.separation.tracking.track import Track
+
+_POINTS = 120  # of an object; they place it to a fraction of a pixel
+_STEPS = 3  # tried on each side of the predicted place
+_OTHER_TONE = 25  # levels, from which a pixel no longer looks like itself
+_SHARPNESS = 60  # of the soft maximum over the places: one that fits 5% better is 20 times likelier
+_PRIOR = 0.25  # for each step squared, so that where nothing tells, the prediction stands
+_EVIDENT = 0.2  # of an object: what has to show beside the others
+_EXPLAINED = 0.6  # of a blob; with less, the objects in it no longer look as they did
+
+
+class Template:
+    """An object's pixels around its centroid."""
+
+    def __init__(self, track: Track) -> None:
+        self.look = detections, blobs = track.look
+        rows, columns = detections.pixels(blobs)
+        self.pixels = np.stack([columns, rows], axis=1) - detections.joined(blobs)[1]
+        some = slice(None, None, math.ceil(len(rows) / _POINTS))
+        self.points, self.tones = self.pixels[some], detections.luma[rows[some], columns[some]]
+
+
+def place(
+    tracks: list[Track], templates: list[Template], detections: Detections, blobs: list[int]
+) -> bool:
+    """Move each track to where it best covers what the others leave, if that explains the blobs."""
+    shape = detections.labels.shape
+    inside, claims = np.zeros(shape, bool), np.zeros(detections.labels.size, np.int8)
+    inside[detections.pixels(blobs)] = True
+    shifts = np.zeros((len(tracks), 2))
+
+    def covered(i: int) -> np.ndarray:
+        return _indices(templates[i].pixels + (tracks[i].centre + shifts[i]), shape)
+
+    for i in range(len(tracks)):
+        claims[covered(i)] += 1
+    evident = []
+    for i, (track, template) in enumerate(zip(tracks, templates, strict=True)):
+        claims[covered(i)] -= 1
+        stride = math.ceil(sizes(track.box) / (10 * _STEPS))
+        places = _indices(template.points + track.centre, shape)
+        places = places + stride * (_steps() @ (1, shape[1]))[:, None]
+        likeness = (
+            1 - np.abs(detections.luma.take(places, mode="clip") - template.tones) / _OTHER_TONE
+        )
+        is_inside = inside.take(places, mode="clip")
+        is_own = is_inside & (claims.take(places, mode="clip") == 0)
+        fits = (is_inside * (1 + likeness.clip(0) / 2) + is_own / 2).mean(axis=1)
+        scores = _SHARPNESS * fits - _PRIOR * np.square(_steps()).sum(axis=1)
+        odds = np.exp(scores - scores.max())
+        shifts[i] = stride * odds @ _steps() / odds.sum()
+        evident.append(is_own[scores.argmax()].mean() > _EVIDENT)
+        claims[covered(i)] += 1
+    explained = cv2.countNonZero(claims[inside.ravel()].view(np.uint8))
+    if explained < _EXPLAINED * detections.areas[blobs].sum():
+        return False
+    evident[0] = True
+    for track, shift, is_evident in zip(tracks, shifts, evident, strict=True):
+        track.see_in_group(shift, is_evident)
+    return True
+
+
+def _indices(points: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    columns, rows = np.rint(points).astype(np.intp).T
+    return np.ravel_multi_index((rows, columns), shape, mode="clip")
+
+
+@cache
+def _steps() -> np.ndarray:
+    return np.indices((2 * _STEPS + 1,) * 2).reshape(2, -1).T - _STEPS

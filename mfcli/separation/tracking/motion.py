@@ -1,0 +1,143 @@
+"""Whether a track moves, and since when."""
+
+import math
+from collections import deque
+from typing import NamedTuple
+
+import numpy as np
+
+from mfcli.separation.tracking.detections import Detections, slices, union
+from mfcli.separation.tracking.track import Sighting
+
+HORIZON = 20
+"""Seconds. What has not left its place in so long only sways or flickers."""
+_REST = 2  # seconds without a step, or three frames if those are longer
+_WAYPOINT_SPACING = 0.25  # seconds
+_STEP = 1.5  # working pixels, which is more than the edge of a steady mask wavers
+_WAY, _LEAST_WAY, _MOST_WAY = 1.5, 5, 16  # an object's sizes; but within these working pixels
+_LARGE = 0.005  # of the frame: an object for which to be there at all is news
+_COMPACT = 0.15  # an area over the longer side squared; streaks have less
+_SURE = 0.85  # the segmenter's mean probability
+_MORE_THAN_A_FLASH = 3  # frames
+
+
+class Waypoint(NamedTuple):
+    time: float
+    edges: list[float]
+    """Of the box, in the scene. NaN where the frame cuts it off."""
+
+
+class Motion:
+    """A track makes *steps*. Those with no rest between them are a *run*.
+
+    It moves once a run has taken it clear of a place where it was within the horizon. A large
+    object also moves by turning up or by vanishing, as it does between the stills of a time-lapse.
+    """
+
+    def __init__(
+        self, sighting: Sighting, detections: Detections, before: Detections | None
+    ) -> None:
+        """`before` is the frame before, if that shows the same scene."""
+        self._track = track = sighting.track
+        self._run = deque([self._mark(detections)])
+        self.has_moved = self._is_moving = False
+        self._has_arrived = bool(
+            before
+            and self._is_prominent(sighting, detections)
+            and _differs(before, detections, track.box)
+        )
+
+    def undecided_since(self, time: float, frame_length: float) -> float:
+        """The earliest time for which it may yet turn out to have moved."""
+        return time if self._rests(time, frame_length) else self._run[0].time
+
+    def moved_since(
+        self, sighting: Sighting, detections: Detections, frame_length: float, is_time_lapse: bool
+    ) -> float | None:
+        """After a sighting: the start of the movement that it is part of, if any."""
+        track, time, run = self._track, detections.time, self._run
+        needed = 1 if is_time_lapse else _MORE_THAN_A_FLASH
+        self._is_moving &= not self._rests(time, frame_length)
+        if self._has_arrived and track.sightings >= needed:
+            self._has_arrived = False
+            self.has_moved = self._is_moving = True
+            return run[0].time
+        if not self._has_stepped(detections):
+            return None
+        if self._rests(time, frame_length):
+            run.clear()
+            run.append(self._last._replace(time=time - frame_length))
+        here = self._mark(detections)
+        while len(run) > 1 and time - run[0].time > max(HORIZON, 3 * frame_length):
+            run.popleft()
+        if time - run[-1].time >= _WAYPOINT_SPACING:
+            run.append(here)
+        size = max(track.box[2] - track.box[0], track.box[3] - track.box[1])
+        way = min(max(_WAY * size, _LEAST_WAY), _MOST_WAY)
+        lasts = track.is_confirmed or (
+            track.sightings >= _MORE_THAN_A_FLASH
+            and (is_time_lapse or self._is_prominent(sighting, detections))
+        )
+        if not (lasts and any(_distance(each, here) >= way for each in run)):
+            return None
+        self.has_moved = self._is_moving = True
+        return run[0].time
+
+    def vanished_since(self, last: Sighting, then: Detections, now: Detections) -> float | None:
+        """As `moved_since`, for the frame `then` in which it was last seen."""
+        if self._is_moving:
+            return self._last.time
+        if self._track.is_confirmed and last.is_alone and self._is_prominent(last, then):
+            return then.time if _differs(then, now, then.joined(last.blobs)[0]) else None
+        return None
+
+    def _rests(self, time: float, frame_length: float) -> bool:
+        return time - self._last.time > max(_REST, 3.1 * frame_length)
+
+    def _has_stepped(self, detections: Detections) -> bool:
+        """Whether its box has moved, and the picture too. At a parked car, only the mask does."""
+        if _distance(self._last, self._waypoint(detections)) < _STEP:
+            return False
+        return self._seen is None or _differs(
+            self._seen, detections, union(np.array([self._box, self._track.box])), _STEP
+        )
+
+    def _mark(self, detections: Detections) -> Waypoint:
+        self._last, self._box = self._waypoint(detections), self._track.box
+        self._seen = detections if detections.camera_step is None else None
+        return self._last
+
+    def _waypoint(self, detections: Detections) -> Waypoint:
+        (left, top, right, bottom), (x, y) = self._track.box.tolist(), self._track.drift.tolist()
+        width, height = detections.pyramid.working.size
+        edges = [
+            left - x if left > 0 else math.nan,
+            top - y if top > 0 else math.nan,
+            right - x if right < width else math.nan,
+            bottom - y if bottom < height else math.nan,
+        ]
+        return Waypoint(detections.time, edges)
+
+    def _is_prominent(self, sighting: Sighting, detections: Detections) -> bool:
+        area, (left, top, right, bottom) = self._track.area, self._track.box
+        least = max(
+            _LARGE * detections.labels.size, _COMPACT * max(right - left, bottom - top) ** 2
+        )
+        return area >= least and detections.confidence(sighting.blobs) > _SURE
+
+
+def _distance(one: Waypoint, other: Waypoint) -> float:
+    """Along each axis, the lesser move of the two edges: a part that is lost moves only one."""
+    moves = [abs(a - b) for a, b in zip(one.edges, other.edges, strict=True)]
+    known = ([move for move in pair if not math.isnan(move)] for pair in (moves[::2], moves[1::2]))
+    return math.hypot(*(min(each, default=0) for each in known))
+
+
+def _differs(one: Detections, other: Detections, box: np.ndarray, step: float = math.inf) -> bool:
+    """Whether the picture in a box has changed as it does when an object takes a `step`."""
+    around = slices(box + np.array([-2, -2, 2, 2]))
+    old, new = one.luma[around], other.luma[around]
+    if not old.size:
+        return False
+    changed = np.count_nonzero(np.abs(new - old) > max(old.std(), new.std()) / 2)
+    return changed > min(old.shape) * min(step, max(old.shape) / 2) / 2

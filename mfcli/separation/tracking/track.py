@@ -1,0 +1,75 @@
+"""One object: where it is, where it is going, and how it looked when last seen alone."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mfcli.background.camera.homography import transformed
+from mfcli.separation.tracking.detections import Detections
+
+CONFIRMED = 5
+"""Sightings. Rain and noise line up by chance in two or three frames, but not in so many."""
+_MEMORY, _MEMORY_IN_GROUP = 3, 10  # sightings, over which the velocity is averaged
+
+
+class Sighting(NamedTuple):
+    track: "Track"
+    blobs: list[int]
+    is_alone: bool
+    """If not, it shares the blobs with other objects, and its place within them is an estimate."""
+
+
+class Look(NamedTuple):
+    detections: Detections
+    blobs: list[int]
+
+
+class Track:
+    def __init__(self, number: int, detections: Detections, blobs: list[int]) -> None:
+        self.number, self.look = number, Look(detections, blobs)
+        self.box, self.centre, self.area = detections.joined(blobs)
+        self.velocity = np.zeros(2)
+        """In working pixels a second, in the scene and not in the frame."""
+        self.drift = np.zeros(2)
+        """How far the camera has moved it in the frame, in all."""
+        self.sightings = 1
+        self.seen_at = self.evident_at = self._time = detections.time
+        """When it was last given a place, and when some of it last showed."""
+
+    @property
+    def is_confirmed(self) -> bool:
+        return self.sightings >= CONFIRMED
+
+    def predict(self, detections: Detections) -> None:
+        """Move it on to the time and the view of a new frame."""
+        shift = self.velocity * (detections.time - self._time)
+        if detections.camera_step is not None:
+            moved = transformed(self.centre[None], detections.camera_step)[0]
+            by_camera = np.nan_to_num(moved - self.centre)
+            shift, self.drift = shift + by_camera, self.drift + by_camera
+        self._shift(shift)
+        self._time = detections.time
+
+    def see(self, detections: Detections, blobs: list[int]) -> None:
+        box, centre, area = detections.joined(blobs)
+        # A sudden change of area is a part that was hidden or lost, and no motion.
+        likeness = min(area / self.area, self.area / area) ** 2 if self.is_confirmed else 1
+        self._steer(likeness * (centre - self.centre), min(self.sightings, _MEMORY))
+        self.box, self.centre, self.area, self.evident_at = box, centre, area, self._time
+        self.look = Look(detections, blobs)
+
+    def see_in_group(self, shift: np.ndarray, is_evident: bool) -> None:
+        self._steer(shift, _MEMORY_IN_GROUP)
+        self._shift(shift)
+        if is_evident:
+            self.evident_at = self._time
+
+    def _steer(self, error: np.ndarray, memory: int) -> None:
+        """An alpha-beta filter."""
+        if (lapse := self._time - self.seen_at) > 0:
+            self.velocity = self.velocity + error / (memory * lapse)
+        self.seen_at = self._time
+        self.sightings += 1
+
+    def _shift(self, shift: np.ndarray) -> None:
+        self.centre, self.box = self.centre + shift, self.box + np.concatenate([shift, shift])
