@@ -177,15 +177,18 @@ TABLES = {
     "ablation": ablation,
 }
 
-if __name__ == "__main__":
+
+def run_tables(description, tables, defaults):
     parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+        description=description, formatter_class=argparse.RawTextHelpFormatter
     )
     parser.add_argument("data", type=Path)
-    parser.add_argument(
-        "tables", nargs="*", default=["footage", "moving", "plate"], metavar="TABLE"
-    )
+    parser.add_argument("tables", nargs="*", default=defaults, metavar="TABLE")
     arguments = parser.parse_args()
     for table in arguments.tables:
         print()
-        TABLES[table](arguments.data)
+        tables[table](arguments.data)
+
+
+if __name__ == "__main__":
+    run_tables(__doc__, TABLES, ["footage", "moving", "plate"])

@@ -57,9 +57,9 @@ class Watcher:
         self._is_opening = self._is_connected = self._is_lost = False
         self._offset = self._time = 0.0  # of this connection's start, and of the latest frame
         self._clock: float | None = None  # at that frame
-        self._skipped, self._warned_at = 0, -math.inf
+        self._warned_at = -math.inf
 
-    def notice(self, kind: Kind, time_: float | None = None, **fields: Any) -> Notice:
+    def notice(self, kind: Kind, time_: float | None = None, /, **fields: Any) -> Notice:
         """For a time on the connection's clock, or for now."""
         now = time.time()
         passed = now - (self._clock or now) if time_ is None else self._offset + time_ - self._time
@@ -87,7 +87,6 @@ class Watcher:
                 self._watch_stream(files)
             else:
                 self._watch_file(Media(source, self._task.reading), files)
-        self._report_skipped()
 
     def _watch_file(self, media: Media, files: Files) -> None:
         if not media.path.exists():
@@ -152,6 +151,7 @@ class Watcher:
                 self._stopping, bool(connection and not connection.is_finite)
             ):
                 self._note(arrival, is_live=media is None)
+                self._report_skipped(backlog, _WARNING_INTERVAL)
                 found = segmenter(arrival.frame.planes)
                 if segmenter.is_new_scene:
                     finder.cut()
@@ -168,6 +168,7 @@ class Watcher:
                 connection.stop()
             announcer.close(finder)
             backlog.join()
+            self._report_skipped(backlog, 0)
             self._is_connected = False
 
     def _note(self, arrival: Arrival, is_live: bool) -> None:
@@ -182,11 +183,8 @@ class Watcher:
         if self._is_lost:
             self._is_lost = False
             self._tell(self.notice("back", arrival.frame.time))
-        self._skipped += arrival.skipped
-        if time.monotonic() > self._warned_at + _WARNING_INTERVAL:
-            self._report_skipped()
 
-    def _report_skipped(self) -> None:
-        if self._skipped:
-            self.warn(f"it fell behind, and skipped {counted(self._skipped, 'frame')}")
-            self._skipped, self._warned_at = 0, time.monotonic()
+    def _report_skipped(self, backlog: Backlog, interval: float) -> None:
+        if backlog.skipped and time.monotonic() > self._warned_at + interval:
+            skipped, backlog.skipped, self._warned_at = backlog.skipped, 0, time.monotonic()
+            self.warn(f"it fell behind, and skipped {counted(skipped, 'frame')}")

@@ -33,7 +33,8 @@ def test_a_piped_transport_stream_gives_the_masks_of_its_file(mf, piped, tmp_pat
     (tmp_path / "stream").write_bytes(ffmpeg("-i", video, "-c copy -f mpegts -"))
     options = ("--outputs", "mask,clips", "--json")
     report = piped("stream", "separate", "-", *options).report
-    assert (report["input"], report["events"]) == ("-", [{"start": 1, "end": 2}])
+    assert report["input"] == "-"
+    assert [(each["start"], each["end"]) for each in report["events"]] == [(1, 2)]
     mf("separate", "a.mp4", *options)
     for ending in ("mask.mkv", "event001.mp4"):
         assert (tmp_path / f"stdin.{ending}").read_bytes() == (

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from mfcli.separation.events import EventFinder
 
 from mfcli import separate
 from mfcli.media.video.clock import Clock
@@ -30,10 +29,10 @@ def joined(path, *parts):
 
 def assert_one_clock(path, frames, first, start):
     """A visit of 20 frames begins with frame `first`, which is at `start` seconds."""
-    whole = separate(path, path.parent / "whole", outputs="clips")
+    whole = separate(path, path.parent / "whole", outputs="clips", before=0, after=0)
     assert (whole.events, whole.damaged) == ([(start, start + 2)], False)
     clip, cut = read(whole.outputs["clips"][0])
-    shown = np.array([clip.format.to_pixels(frame.planes) for frame in cut], int)
+    shown = np.array([clip.format.to_pixels(frame.planes) for frame in cut[:20]], int)
     assert np.abs(shown - frames[first : first + 20]).mean(axis=(1, 2, 3)).max() < 3
     assert separate(path, outputs="events", start=start - 2).events == whole.events
 
@@ -94,11 +93,9 @@ def test_an_event_does_not_last_through_a_gap(tmp_path, name, gap):
     assert times(read(result.outputs["background"])[1])[39:41] == pytest.approx([3.9, 4 + gap])
 
 
-def test_what_is_there_on_both_sides_of_a_gap_makes_two_events():
-    finder = EventFinder(min_gap=1, min_length=0.2, frame_length=0.1)
-    for frame in range(20):
-        finder.add(frame / 10 + 100 * (frame >= 10), 5 <= frame < 15)
-    assert finder.finish() == [(0.5, 1), (101, 101.5)]
+def test_what_is_there_on_both_sides_of_a_gap_makes_two_events(tmp_path):
+    path = encode(tmp_path / "a.mkv", f"{X264} {with_gap(40, 100)}", visit(60, 28, 52))
+    assert separate(path, outputs="events").events == [(2.8, 4), (104, 105.2)]
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import pytest
 
 from tests.media.making import encode, yuv
 
@@ -88,3 +89,17 @@ def recorded(path, frames, noise=2, rate=25, options=""):
     """The frames as a colour video, stored by x264."""
     encoding = f"-c:v libx264 -preset veryfast {options} {yuv()}"
     return encode(path, encoding, in_colour(filmed(frames, noise)), rate=rate)
+
+
+def car(frames, lefts, top=84):
+    """Paint a dark car of 44x20 at each frame's `left`, which may lie outside, or None."""
+    body = texture(3, (20, 44), 2, 30, 8)
+    for frame, left in zip(frames, lefts, strict=True):
+        if left is not None:
+            part = frame[top : top + 20, max(0, int(left)) : int(left) + 44]
+            part[:] = body[:, max(0, -int(left)) :][:, : part.shape[1]]
+
+
+def spans(*times, within=0.3):
+    """What a list of events is to equal."""
+    return [pytest.approx(each, abs=within) for each in times]

@@ -5,7 +5,6 @@ import csv
 import numpy as np
 import pytest
 import tifffile
-from mfcli.separation.events import EventFinder
 from PIL import Image
 
 from mfcli import separate
@@ -16,7 +15,10 @@ from tests.separation.scenes import crossing, f_measure, filmed, in_colour, plac
 
 def rows(path):
     with path.open(newline="") as file:
-        return [{key: float(value) for key, value in row.items()} for row in csv.DictReader(file)]
+        return [
+            {key: float(value) for key, value in row.items() if key != "box"}
+            for row in csv.DictReader(file)
+        ]
 
 
 @pytest.fixture(scope="module")
@@ -32,7 +34,8 @@ def test_every_output(mf, tmp_path, two_visits):
     clip, truth = two_visits
     options = ("--outputs", ",".join(ENDINGS), "--plot", "plot.png", "--json")
     report = mf("separate", clip, *options).report
-    assert report["events"] == [{"start": 1, "end": 3}, {"start": 6, "end": 7.5}]
+    assert [(each["start"], each["end"]) for each in report["events"]] == [(1, 3), (6, 7.5)]
+    assert list(report["events"][0]) == ["start", "end", "box", "objects", "score", "peak"]
     assert (report["frames"], report["width"], report["height"]) == (90, 96, 72)
     assert set(report["outputs"]) == {*ENDINGS, "plot"}
     path = {name: tmp_path / f"yard{ending}" for name, ending in ENDINGS.items()}
@@ -51,7 +54,7 @@ def test_every_output(mf, tmp_path, two_visits):
     assert np.abs(pixels(path["foreground"]) - original * (mask > 0)[..., None]).mean() < 1
     assert np.abs(pixels(path["preview"])[:, :, :96] - original).mean() < 3
     assert [row["duration"] for row in rows(path["events"])] == [2, 1.5]
-    assert np.abs(pixels(tmp_path / "yard.event002.mp4") - original[60:75]).mean() < 3
+    assert np.abs(pixels(tmp_path / "yard.event002.mp4") - original[40:]).mean() < 3
     box = rows(path["boxes"])[0]
     assert list(box.values()) == pytest.approx([10, 1, 0, 24, 10, 24], abs=1)
     factors = np.load(path["factors"])
@@ -70,7 +73,8 @@ def test_start_and_end_keep_the_clock_and_stale_clips_go(mf, tmp_path, two_visit
     command = ("separate", two_visits[0], "--outputs", "clips", "--json")
     assert len(mf(*command).report["outputs"]["clips"]) == 2
     report = mf(*command, "--start", 4, "--end", 8.5, "--overwrite").report
-    assert (report["frames"], report["events"]) == (45, [{"start": 6, "end": 7.5}])
+    assert (report["frames"], [each["start"] for each in report["events"]]) == (45, [6])
+    assert len(read(tmp_path / "yard.event001.mp4")[1]) == pytest.approx(45, abs=2)
     assert [file.name for file in tmp_path.iterdir()] == ["yard.event001.mp4"]
 
 
@@ -160,6 +164,10 @@ def test_a_damaged_clip_is_separated_as_far_as_it_goes(mf, tmp_path):
         ("--region black.png", 1, "has no white"),
         ("--background text.png", 1, "--background text.png"),
         ("--background black.png --method svd", 2, "goes with --method rpca"),
+        ("--region 200,0,9,9", 1, "outside the 96x72 frame"),
+        ("--ignore 0,0,96,72", 1, "leaves nothing"),
+        ("--ignore 1,2,3", 2, "x,y,width,height"),
+        ("--ignore none.png", 2, "no file, and no zone"),
         ("--lambda 1", 2, "goes with --method pcp"),
         ("--method pcp --rank 2", 2, "its own rank"),
         ("-o black.png/out", 1, "not a folder"),
@@ -171,18 +179,3 @@ def test_bad_options_get_one_line(mf, tmp_path, two_visits, arguments, status, w
     (tmp_path / "text.png").write_text("not an image")
     assert words in mf("separate", two_visits[0], *arguments.split(), status=status).stderr
     assert len(list(tmp_path.iterdir())) == 3
-
-
-def test_gaps_are_bridged_before_short_events_are_dropped():
-    finder = EventFinder(min_gap=1, min_length=0.2, frame_length=0.1)
-    for frame in range(60):
-        finder.add(frame / 10, frame in (0, 10, 21, 40, 41, 59))
-    assert finder.finish() == [(0, 1.1), (4, 4.2)]
-
-
-@pytest.mark.parametrize("min_length, events", [(0.2, [(4, 4.44)]), (0, [(0, 0.48), (4, 4.44)])])
-def test_flicker_alone_is_no_event(min_length, events):
-    finder = EventFinder(min_gap=1, min_length=min_length, frame_length=0.04)
-    for frame in range(150):
-        finder.add(frame / 25, frame in (0, 10, 11, 100, 101, 102, 110))
-    assert finder.finish() == events

@@ -23,8 +23,6 @@ class Arrival(NamedTuple):
     """Empty, unless full frames are wanted."""
     clock: float
     """When it came, in seconds since 1970."""
-    skipped: int
-    """The frames before it that there was no time for."""
 
 
 class Backlog:
@@ -43,6 +41,7 @@ class Backlog:
         room = max(2, min(_MOST_FRAMES, _MOST_BYTES // max(1, full_bytes)))
         self._waiting: queue.Queue[Arrival | Exception | None] = queue.Queue(room)
         self._is_closed = False
+        self.skipped = 0
         self._reader = threading.Thread(
             target=self._read, args=(frames, shrink, bool(full_bytes), is_live), daemon=True
         )
@@ -74,7 +73,7 @@ class Backlog:
     def _read(
         self, frames: Frames, shrink: Callable[[Planes], Planes], keeps_full: bool, is_live: bool
     ) -> None:
-        began, skipped = None, 0
+        began = None
         try:
             with closing(frames):
                 for planes, moment in frames:
@@ -82,12 +81,11 @@ class Backlog:
                     is_late = time.monotonic() - began > moment * (1 - _CLOCK_ERROR) + _PATIENCE
                     if self._is_closed and not is_live:
                         return
-                    if self._is_closed or (is_live and is_late and self._waiting.full()):
-                        skipped += 1
-                        continue
-                    working = Frame(shrink(planes), moment)
-                    self._put(Arrival(working, planes * keeps_full, time.time(), skipped))
-                    skipped = 0
+                    if is_live and is_late and self._waiting.full():
+                        self.skipped += not self._is_closed
+                    else:
+                        working = Frame(shrink(planes), moment)
+                        self._put(Arrival(working, planes * keeps_full, time.time()))
             self._put(None)
         except Exception as error:
             self._put(error)

@@ -66,7 +66,7 @@ class Happening:
     def event(self, offset: float = 0) -> Event:
         """With its times later by `offset`."""
         event = Event(round(self.start + offset, 6), round(self.end + offset, 6))
-        event.box, event.objects = in_frame(self.box, self.peak.pyramid), len(self.numbers)
+        event.box, event.objects = in_frame(self.box, self.peak.pyramid), len(self.numbers) or 1
         event.score = round(self.peak.confidence(self.movers[0].blobs), 3)
         event.peak = round(self.peak.time + offset, 6)
         return event
@@ -103,8 +103,9 @@ class EventFinder:
         return happening if is_long_enough else None
 
     def is_real(self, track: Track) -> bool:
-        """Whether a track in view is known to be more than flicker."""
-        return track.is_confirmed or self._motions[track].has_moved
+        """Whether a track in view has so far been more than flicker, or a part of another."""
+        motion = self._motions[track]
+        return (motion.has_moved or motion.stands_out) and track.is_independent
 
     def add(self, detections: Detections) -> None:
         time, before, earlier = detections.time, self._before, self.sightings
@@ -169,7 +170,7 @@ class EventFinder:
         happening = self._open = self._open or Happening(start, start, detections)
         happening.start = min(happening.start, start)
         happening.end = max(happening.end, detections.time + length)
-        happening.numbers.update(sighting.track.number for sighting in movers)
+        happening.numbers.update(s.track.number for s in movers if s.track.is_independent)
         blobs = list({blob for sighting in movers for blob in sighting.blobs})
         if (area := detections.areas[blobs].sum()) > happening.area:
             happening.peak, happening.area = detections, area

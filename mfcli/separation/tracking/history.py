@@ -29,7 +29,8 @@ class History:
     def add(self, frame: int, time: float, finder: EventFinder, places: list[Place]) -> None:
         """Keep a place for each of the finder's sightings."""
         tracks = [sighting.track for sighting in finder.sightings]
-        self._real.update(track.number for track in tracks if finder.is_real(track))
+        for track in tracks:
+            (self._real.add if finder.is_real(track) else self._real.discard)(track.number)
         records = [
             (track.number, frame, time, *centre, area, *box)
             for track, (centre, area, box) in zip(tracks, places, strict=True)

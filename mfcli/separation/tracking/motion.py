@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mfcli.separation.tracking.detections import Detections, slices, union
-from mfcli.separation.tracking.track import Sighting
+from mfcli.separation.tracking.track import CONFIRMED, Sighting
 
 HORIZON = 20
 """Seconds. What has not left its place in so long only sways or flickers."""
@@ -40,7 +40,8 @@ class Motion:
         """`before` is the frame before, if that shows the same scene."""
         self._track = track = sighting.track
         self._run = deque([self._mark(detections)])
-        self.has_moved = self._is_moving = False
+        self.has_moved = self.stands_out = self._is_moving = False
+        self._steadiness = 1
         self._has_arrived = bool(
             before
             and self._is_prominent(sighting, detections)
@@ -57,11 +58,25 @@ class Motion:
         """After a sighting: the start of the movement that it is part of, if any."""
         track, time, run = self._track, detections.time, self._run
         needed = 1 if is_time_lapse else _MORE_THAN_A_FLASH
+        self.stands_out = self.stands_out or (
+            track.is_confirmed and self._is_prominent(sighting, detections)
+        )
         self._is_moving &= not self._rests(time, frame_length)
         if self._has_arrived and track.sightings >= needed:
             self._has_arrived = False
             self.has_moved = self._is_moving = True
             return run[0].time
+        # Patches of a tree or of water come and go, and a track that joins them leaps.
+        self._steadiness = self._steadiness + 1 if track.is_steady else 0
+        if not (
+            self._steadiness
+            or self.has_moved
+            or is_time_lapse
+            or self._is_prominent(sighting, detections)
+        ):
+            start = time if self._rests(time, frame_length) else max(run[0].time, time - _REST / 2)
+            self._run = deque([self._mark(detections)._replace(time=start)])
+            return None
         if not self._has_stepped(detections):
             return None
         if self._rests(time, frame_length):
@@ -74,9 +89,13 @@ class Motion:
             run.append(here)
         size = max(track.box[2] - track.box[0], track.box[3] - track.box[1])
         way = min(max(_WAY * size, _LEAST_WAY), _MOST_WAY)
-        lasts = track.is_confirmed or (
-            track.sightings >= _MORE_THAN_A_FLASH
-            and (is_time_lapse or self._is_prominent(sighting, detections))
+        lasts = (
+            self.has_moved
+            or self._steadiness >= CONFIRMED
+            or (
+                track.sightings >= _MORE_THAN_A_FLASH
+                and (is_time_lapse or self._is_prominent(sighting, detections))
+            )
         )
         if not (lasts and any(_distance(each, here) >= way for each in run)):
             return None

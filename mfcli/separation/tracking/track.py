@@ -9,6 +9,7 @@ from mfcli.separation.tracking.detections import Detections
 
 CONFIRMED = 5
 """Sightings. Rain and noise line up by chance in two or three frames, but not in so many."""
+_MOSTLY = 0.75
 _MEMORY, _MEMORY_IN_GROUP = 3, 10  # sightings, over which the velocity is averaged
 
 
@@ -32,13 +33,20 @@ class Track:
         """In working pixels a second, in the scene and not in the frame."""
         self.drift = np.zeros(2)
         """How far the camera has moved it in the frame, in all."""
-        self.sightings = 1
+        self.sightings, self.dwarfed = 1, 0
+        """In all, and in which it may have been a mere part of something else."""
+        self.is_steady = True
+        """Whether it was last seen about where, and as large as, it was expected."""
         self.seen_at = self.evident_at = self._time = detections.time
         """When it was last given a place, and when some of it last showed."""
 
     @property
     def is_confirmed(self) -> bool:
         return self.sightings >= CONFIRMED
+
+    @property
+    def is_independent(self) -> bool:
+        return self.dwarfed < _MOSTLY * self.sightings
 
     def predict(self, detections: Detections) -> None:
         """Move it on to the time and the view of a new frame."""
@@ -54,12 +62,16 @@ class Track:
         box, centre, area = detections.joined(blobs)
         # A sudden change of area is a part that was hidden or lost, and no motion.
         likeness = min(area / self.area, self.area / area) ** 2 if self.is_confirmed else 1
+        size = max(box[2] - box[0], box[3] - box[1])
+        is_on_course = self.sightings == 1 or np.hypot(*(centre - self.centre)) < 1 + size / 3
+        self.is_steady = is_on_course and 0.5 < area / self.area < 2
         self._steer(likeness * (centre - self.centre), min(self.sightings, _MEMORY))
         self.box, self.centre, self.area, self.evident_at = box, centre, area, self._time
         self.look = Look(detections, blobs)
 
     def see_in_group(self, shift: np.ndarray, is_evident: bool) -> None:
         self._steer(shift, _MEMORY_IN_GROUP)
+        self.is_steady = is_evident
         self._shift(shift)
         if is_evident:
             self.evident_at = self._time

@@ -14,8 +14,9 @@ _SLACK = 3  # working pixels, by which any mask may be off
 # All of these are shares of an object's longer side.
 _FIRST_REACH = 2.5  # of its second sighting, when its velocity is not known yet
 _REACH = 0.5  # of later ones, from the predicted place. The same share of its way is added
-_PIECE, _LIMB = 0.15, 0.6  # the gap to another piece of itself, and to a much smaller one
-_MUCH_SMALLER = 0.3  # a ratio of areas
+_PIECE, _LIMB = 0.15, 1.5  # the gap to another half of itself, and to the tip of its tail
+_LIKE, _UNLIKE = 3, 10  # ratios of areas
+_DUST = 30  # working pixels, and a ratio of areas
 _NO_MATCH = 100  # a cost
 
 
@@ -47,7 +48,7 @@ class Tracker:
     def _sight(self, detections: Detections) -> list[Sighting]:
         owners, guests = self._assign(detections)
         sightings = []
-        for blobs in self._gather(detections, owners, guests):
+        for blobs in self._gather(detections, owners):
             if (owner := owners.get(blobs[0])) is None:
                 self.tracks.append(owner := Track(next(self._numbers), detections, blobs))
             elif others := [track for blob in blobs for track in guests[blob]]:
@@ -58,6 +59,7 @@ class Tracker:
             else:
                 owner.see(detections, blobs)
             sightings.append(Sighting(owner, blobs, is_alone=True))
+        _count_dwarfed([sighting.track for sighting in sightings])
         return sightings
 
     def _assign(self, detections: Detections) -> tuple[dict[int, Track], dict[int, list[Track]]]:
@@ -79,7 +81,8 @@ class Tracker:
         touches = gaps(boxes, detections.boxes) == 0
         growth = np.log(detections.areas / areas)
         # Across a gap, an object is known only by its size.
-        is_possible = touches | (distances < reach) & (np.abs(growth) < -np.log(_MUCH_SMALLER))
+        is_possible = (distances < reach) & (np.abs(growth) < np.log(_LIKE))
+        is_possible |= touches & (np.abs(growth) * is_confirmed < np.log(_UNLIKE))
         was_seen = unseen <= detections.time - self._time
         costs = distances / reach + np.abs(growth) / 2 + (1 - is_confirmed) + ~was_seen / 2
         pairs = _cheapest(np.where(is_possible, np.minimum(costs, _NO_MATCH / 10), _NO_MATCH))
@@ -88,13 +91,12 @@ class Tracker:
             overlaps = (
                 (shared - np.maximum(boxes[row, :2], detections.boxes[:, :2])).clip(0).prod(1)
             )
-            if overlaps.max() > _MUCH_SMALLER * areas[row, 0]:
-                guests[int(overlaps.argmax())].append(tracks[row])
+            blob, area = int(overlaps.argmax()), areas[row, 0]
+            if overlaps[blob] > area / _LIKE and area > detections.areas[blob] / _UNLIKE**2:
+                guests[blob].append(tracks[row])
         return {blob: tracks[row] for blob, row in pairs.items()}, guests
 
-    def _gather(
-        self, detections: Detections, owners: dict[int, Track], guests: dict[int, list[Track]]
-    ) -> list[list[int]]:
+    def _gather(self, detections: Detections, owners: dict[int, Track]) -> list[list[int]]:
         """The blobs of each object, the main one first. A piece joins the nearest larger one."""
         areas, boxes = detections.areas, detections.boxes
         known = [blob for blob, track in owners.items() if track.is_confirmed]
@@ -102,15 +104,15 @@ class Tracker:
         loose = [blob for blob in np.argsort(-areas).tolist() if blob not in objects]
         if not loose:
             return list(objects.values())
-        ratios = areas[loose, None] / areas
-        limits = sizes(boxes) * np.where(ratios < _MUCH_SMALLER, _LIMB, _PIECE)
-        distances = gaps(boxes[loose], boxes) / limits
+        reaches = np.minimum(_PIECE * np.sqrt(areas / areas[loose, None]), _LIMB)
+        apart = gaps(boxes[loose], boxes) / sizes(boxes)
         is_main = np.zeros(len(areas), bool)
         is_main[known] = True
-        for blob, row in zip(loose, distances, strict=True):
-            nearest = int(np.where(is_main, row, np.inf).argmin())
-            if is_main[nearest] and row[nearest] < 1:
-                objects[nearest].append(blob)
+        for blob, gap, reach in zip(loose, apart, reaches, strict=True):
+            nearest = int(np.where(is_main, gap / reach, np.inf).argmin())
+            if is_main[nearest] and gap[nearest] < reach[nearest]:
+                # One that lies farther off is no object, but would only make the box leap about.
+                objects[nearest] += [blob] * bool(gap[nearest] < _PIECE)
                 if blob in owners:
                     self.tracks.remove(owners.pop(blob))
             else:
@@ -126,6 +128,18 @@ class Tracker:
         if not place(tracks, [self._templates[track] for track in tracks], detections, blobs):
             return []
         return [Sighting(track, blobs, is_alone=False) for track in tracks]
+
+
+def _count_dwarfed(tracks: list[Track]) -> None:
+    """Note those that lie within a limb's reach of a much larger one, or are dust beside it."""
+    areas = np.array([track.area for track in tracks])
+    if areas.max() < _LIKE * areas.min():
+        return
+    boxes = np.array([track.box for track in tracks])
+    is_limb = (gaps(boxes, boxes) < _LIMB * sizes(boxes)) & (_UNLIKE / 2 * areas[:, None] < areas)
+    is_dust = areas < min(_DUST, areas.max() / _DUST)
+    for index in np.flatnonzero(is_limb.any(axis=1) | is_dust):
+        tracks[index].dwarfed += 1
 
 
 def _cheapest(costs: np.ndarray) -> dict[int, int]:
