@@ -53,7 +53,7 @@ def test_a_lamp_that_stays_on_becomes_background(tmp_path):
 
 def test_a_car_that_was_there_from_the_start_leaves_no_ghost(tmp_path):
     frames = yard(260)
-    car(frames, [90] * 150 + [*np.linspace(90, 190, 20)] + [None] * 90)
+    car(frames, [140] * 150 + [*np.linspace(140, -40, 20)] + [None] * 90, top=10)
     events, masks = watched(tmp_path, frames)
     assert events == spans((15, 17), within=0.7)
     assert not masks[200:].any()

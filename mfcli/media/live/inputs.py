@@ -72,7 +72,7 @@ def _rtsp(address: str) -> Input:
     quoted = re.sub(r"[\r\n]", "", url).replace("'", r"'\''")
     options = {
         "rtsp_transport": "tcp",
-        "timeout": STALL * 10**6,
+        "timeout": 2 * STALL * 10**6,
         "allowed_media_types": "video+audio",
     }
     lines = [

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import cv2
 import numpy as np
@@ -15,7 +16,7 @@ from mfcli.separation.sinks.tables import CsvSink
 from mfcli.separation.tracking.detections import Detections, in_frame, slices, union
 from mfcli.separation.tracking.events import Event, EventFinder
 from mfcli.separation.tracking.history import RECORD, History, Place
-from mfcli.separation.tracking.track import Sighting
+from mfcli.separation.tracking.track import Sighting, Track
 
 _MARGIN = 2  # working pixels, by which the mask's edges may lie outside a blob
 
@@ -32,6 +33,8 @@ class TrackArrays(Sink):
 
     def __init__(self, files: ExitStack) -> None:
         self._history = History(files)
+        self._corrections: WeakKeyDictionary[Track, np.ndarray] = WeakKeyDictionary()
+        """From each centroid at the working size to that at full size, when last measured."""
 
     def prepare(self, frame: Separated) -> _Measured:
         return _Measured(frame.number, frame.detections, _at_full_size(frame))
@@ -41,8 +44,18 @@ class TrackArrays(Sink):
 
     def follow(self, finder: EventFinder) -> None:
         number, detections, blobs = self._measured
-        places = [_place(sighting, detections, blobs) for sighting in finder.sightings]
+        places = [self._place(sighting, detections, blobs) for sighting in finder.sightings]
         self._history.add(number, detections.time, finder, places)
+
+    def _place(self, sighting: Sighting, detections: Detections, blobs: np.ndarray) -> Place:
+        estimate, own = estimated_place(sighting, detections), blobs[sighting.blobs]
+        own = own[own[:, 2] > 0]
+        if not (sighting.is_alone and len(own)):
+            return estimate[0] + self._corrections.get(sighting.track, 0), *estimate[1:]
+        area, (left, top, right, bottom) = own[:, 2].sum(), union(own[:, 3:]).astype(int).tolist()
+        centre = own[:, 2] @ own[:, :2] / area
+        self._corrections[sighting.track] = centre - estimate[0]
+        return centre, int(area), (left, top, right - left, bottom - top)
 
     def finish(self, events: Sequence[Event]) -> None:
         self._records = np.fromiter(self._history.records(), RECORD)
@@ -57,7 +70,7 @@ class TrackTable(CsvSink, TrackArrays):
 
     def _open(self, files: ExitStack) -> None:
         super()._open(files)
-        self._history = History(files)
+        TrackArrays.__init__(self, files)
 
     def finish(self, events: Sequence[Event]) -> None:
         for record in self._history.records():
@@ -74,15 +87,6 @@ def estimated_place(sighting: Sighting, detections: Detections) -> Place:
     zoom = scaling(pyramid.working.size, pyramid.full.size)
     area = round(track.area * zoom[0, 0] * zoom[1, 1])
     return transformed(track.centre[None], zoom)[0], area, in_frame(track.box, pyramid)
-
-
-def _place(sighting: Sighting, detections: Detections, blobs: np.ndarray) -> Place:
-    own = blobs[sighting.blobs]
-    own = own[own[:, 2] > 0]
-    if not (sighting.is_alone and len(own)):
-        return estimated_place(sighting, detections)
-    area, (left, top, right, bottom) = own[:, 2].sum(), union(own[:, 3:]).astype(int).tolist()
-    return own[:, 2] @ own[:, :2] / area, int(area), (left, top, right - left, bottom - top)
 
 
 def _at_full_size(frame: Separated) -> np.ndarray:

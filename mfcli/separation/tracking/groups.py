@@ -11,9 +11,9 @@ from mfcli.separation.tracking.track import Track
 
 _POINTS = 120  # of an object; they place it to a fraction of a pixel
 _STEPS = 3  # tried on each side of the predicted place
-_OTHER_TONE = 25  # levels, from which a pixel no longer looks like itself
-_SHARPNESS = 60  # of the soft maximum over the places: one that fits 5% better is 20 times likelier
-_PRIOR = 0.25  # for each step squared, so that where nothing tells, the prediction stands
+_OTHER_TONE = 50  # levels, from which a pixel no longer looks like itself
+_SHARPNESS = 30  # of the soft maximum: a place that fits 10% better is 20 times likelier
+_PRIOR = 0.4  # for each step squared, so that where nothing tells, the prediction stands
 _EVIDENT = 0.2  # of an object: what has to show beside the others
 _EXPLAINED = 0.6  # of a blob; with less, the objects in it no longer look as they did
 
@@ -47,17 +47,20 @@ def place(
     for i, (track, template) in enumerate(zip(tracks, templates, strict=True)):
         claims[covered(i)] -= 1
         stride = math.ceil(sizes(track.box) / (10 * _STEPS))
-        places = _indices(template.points + track.centre, shape)
+        # The pixels lie on a grid, and so does every place that is tried.
+        rounding = np.rint(corner := template.points[0] + track.centre) - corner
+        places = _indices(template.points + track.centre + rounding, shape)
         places = places + stride * (_steps() @ (1, shape[1]))[:, None]
         likeness = (
             1 - np.abs(detections.luma.take(places, mode="clip") - template.tones) / _OTHER_TONE
         )
         is_inside = inside.take(places, mode="clip")
         is_own = is_inside & (claims.take(places, mode="clip") == 0)
-        fits = (is_inside * (1 + likeness.clip(0) / 2) + is_own / 2).mean(axis=1)
-        scores = _SHARPNESS * fits - _PRIOR * np.square(_steps()).sum(axis=1)
+        fits = (is_inside * (1 + likeness.clip(0)) + is_own).mean(axis=1) / 2
+        moves = stride * _steps() + rounding
+        scores = _SHARPNESS * fits - _PRIOR * np.square(moves / stride).sum(axis=1)
         odds = np.exp(scores - scores.max())
-        shifts[i] = stride * odds @ _steps() / odds.sum()
+        shifts[i] = odds @ moves / odds.sum()
         evident.append(is_own[scores.argmax()].mean() > _EVIDENT)
         claims[covered(i)] += 1
     explained = cv2.countNonZero(claims[inside.ravel()].view(np.uint8))

@@ -9,8 +9,7 @@ import numpy as np
 from mfcli.separation.tracking.detections import Detections, slices, union
 from mfcli.separation.tracking.track import CONFIRMED, Sighting
 
-HORIZON = 20
-"""Seconds. What has not left its place in so long only sways or flickers."""
+_HORIZON = 20  # seconds; what has not left its place in so long only sways or flickers
 _REST = 2  # seconds without a step, or three frames if those are longer
 _WAYPOINT_SPACING = 0.25  # seconds
 _STEP = 1.5  # working pixels, which is more than the edge of a steady mask wavers
@@ -41,7 +40,7 @@ class Motion:
         self._track = track = sighting.track
         self._run = deque([self._mark(detections)])
         self.has_moved = self.stands_out = self._is_moving = False
-        self._steadiness = 1
+        self._steadiness, self._seen_at = 1, detections.time
         self._has_arrived = bool(
             before
             and self._is_prominent(sighting, detections)
@@ -56,51 +55,25 @@ class Motion:
         self, sighting: Sighting, detections: Detections, frame_length: float, is_time_lapse: bool
     ) -> float | None:
         """After a sighting: the start of the movement that it is part of, if any."""
-        track, time, run = self._track, detections.time, self._run
-        needed = 1 if is_time_lapse else _MORE_THAN_A_FLASH
-        self.stands_out = self.stands_out or (
-            track.is_confirmed and self._is_prominent(sighting, detections)
-        )
-        self._is_moving &= not self._rests(time, frame_length)
-        if self._has_arrived and track.sightings >= needed:
+        track, time = self._track, detections.time
+        was_lost, self._seen_at = time - self._seen_at > _MORE_THAN_A_FLASH * frame_length, time
+        self._is_moving &= not (was_lost or self._rests(time, frame_length))
+        self._steadiness = self._steadiness + 1 if track.is_steady and not was_lost else 0
+        is_trusted = self._is_moving or self._steadiness >= CONFIRMED
+        is_clear = is_time_lapse or (not is_trusted and self._is_prominent(sighting, detections))
+        is_trusted |= is_clear and track.sightings >= _MORE_THAN_A_FLASH
+        self.stands_out |= is_clear and track.sightings >= _MORE_THAN_A_FLASH and not is_time_lapse
+        if self._has_arrived and (is_time_lapse or track.sightings >= _MORE_THAN_A_FLASH):
             self._has_arrived = False
-            self.has_moved = self._is_moving = True
-            return run[0].time
-        # Patches of a tree or of water come and go, and a track that joins them leaps.
-        self._steadiness = self._steadiness + 1 if track.is_steady else 0
-        if not (
-            self._steadiness
-            or self.has_moved
-            or is_time_lapse
-            or self._is_prominent(sighting, detections)
-        ):
-            start = time if self._rests(time, frame_length) else max(run[0].time, time - _REST / 2)
+        elif not (self._steadiness or is_trusted or is_clear):
+            # Patches of a tree or of water come and go, and a track that joins them leaps.
+            start = max(self.undecided_since(time, frame_length), time - _REST / 2)
             self._run = deque([self._mark(detections)._replace(time=start)])
             return None
-        if not self._has_stepped(detections):
-            return None
-        if self._rests(time, frame_length):
-            run.clear()
-            run.append(self._last._replace(time=time - frame_length))
-        here = self._mark(detections)
-        while len(run) > 1 and time - run[0].time > max(HORIZON, 3 * frame_length):
-            run.popleft()
-        if time - run[-1].time >= _WAYPOINT_SPACING:
-            run.append(here)
-        size = max(track.box[2] - track.box[0], track.box[3] - track.box[1])
-        way = min(max(_WAY * size, _LEAST_WAY), _MOST_WAY)
-        lasts = (
-            self.has_moved
-            or self._steadiness >= CONFIRMED
-            or (
-                track.sightings >= _MORE_THAN_A_FLASH
-                and (is_time_lapse or self._is_prominent(sighting, detections))
-            )
-        )
-        if not (lasts and any(_distance(each, here) >= way for each in run)):
+        elif not (self._step(detections, frame_length) and is_trusted and self._has_gone_far()):
             return None
         self.has_moved = self._is_moving = True
-        return run[0].time
+        return self._run[0].time
 
     def vanished_since(self, last: Sighting, then: Detections, now: Detections) -> float | None:
         """As `moved_since`, for the frame `then` in which it was last seen."""
@@ -112,6 +85,25 @@ class Motion:
 
     def _rests(self, time: float, frame_length: float) -> bool:
         return time - self._last.time > max(_REST, 3.1 * frame_length)
+
+    def _step(self, detections: Detections, frame_length: float) -> bool:
+        """Add a step to the run, if it has made one."""
+        if not self._has_stepped(detections):
+            return False
+        time, run = detections.time, self._run
+        if self._rests(time, frame_length):
+            run.clear()
+            run.append(self._last._replace(time=time - frame_length))
+        self._mark(detections)
+        while len(run) > 1 and time - run[0].time > max(_HORIZON, 3 * frame_length):
+            run.popleft()
+        if time - run[-1].time >= _WAYPOINT_SPACING:
+            run.append(self._last)
+        return True
+
+    def _has_gone_far(self) -> bool:
+        way = min(max(_WAY * self._track.whole_size, _LEAST_WAY), _MOST_WAY)
+        return any(_distance(each, self._last) >= way for each in self._run)
 
     def _has_stepped(self, detections: Detections) -> bool:
         """Whether its box has moved, and the picture too. At a parked car, only the mask does."""

@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from mfcli.background.camera.homography import transformed
-from mfcli.separation.tracking.detections import Detections
+from mfcli.separation.tracking.detections import Detections, sizes
 
 CONFIRMED = 5
 """Sightings. Rain and noise line up by chance in two or three frames, but not in so many."""
+_FADING = 0.98  # for each sighting
 _MOSTLY = 0.75
 _MEMORY, _MEMORY_IN_GROUP = 3, 10  # sightings, over which the velocity is averaged
 
@@ -29,6 +30,8 @@ class Track:
     def __init__(self, number: int, detections: Detections, blobs: list[int]) -> None:
         self.number, self.look = number, Look(detections, blobs)
         self.box, self.centre, self.area = detections.joined(blobs)
+        self.whole_area, self.whole_size = self.area, float(sizes(self.box))
+        """As they were before it began to pass behind something."""
         self.velocity = np.zeros(2)
         """In working pixels a second, in the scene and not in the frame."""
         self.drift = np.zeros(2)
@@ -61,8 +64,10 @@ class Track:
     def see(self, detections: Detections, blobs: list[int]) -> None:
         box, centre, area = detections.joined(blobs)
         # A sudden change of area is a part that was hidden or lost, and no motion.
-        likeness = min(area / self.area, self.area / area) ** 2 if self.is_confirmed else 1
+        likeness = min(area / self.whole_area, self.area / area, 1) ** 4 if self.is_confirmed else 1
         size = max(box[2] - box[0], box[3] - box[1])
+        self.whole_area = max(area, _FADING * self.whole_area)
+        self.whole_size = max(size, _FADING * self.whole_size)
         is_on_course = self.sightings == 1 or np.hypot(*(centre - self.centre)) < 1 + size / 3
         self.is_steady = is_on_course and 0.5 < area / self.area < 2
         self._steer(likeness * (centre - self.centre), min(self.sightings, _MEMORY))

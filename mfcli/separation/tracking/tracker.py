@@ -7,7 +7,7 @@ import numpy as np
 
 from mfcli.separation.tracking.detections import Detections, gaps, sizes
 from mfcli.separation.tracking.groups import Template, place
-from mfcli.separation.tracking.track import Sighting, Track
+from mfcli.separation.tracking.track import CONFIRMED, Sighting, Track
 
 _LONGEST_HIDDEN = 3  # seconds, or frames if those are longer
 _SLACK = 3  # working pixels, by which any mask may be off
@@ -59,7 +59,7 @@ class Tracker:
             else:
                 owner.see(detections, blobs)
             sightings.append(Sighting(owner, blobs, is_alone=True))
-        _count_dwarfed([sighting.track for sighting in sightings])
+        _count_dwarfed(self.tracks, detections.time)
         return sightings
 
     def _assign(self, detections: Detections) -> tuple[dict[int, Track], dict[int, list[Track]]]:
@@ -68,23 +68,26 @@ class Tracker:
         if not (tracks := self.tracks):
             return {}, guests
         boxes, centres = np.array([t.box for t in tracks]), np.array([t.centre for t in tracks])
-        areas, is_confirmed, is_first, unseen, speeds = np.array(
-            [
-                (t.area, t.is_confirmed, t.sightings == 1, detections.time - t.seen_at, speed)
-                for t in tracks
-                for speed in [np.hypot(*t.velocity)]
-            ]
-        ).T[..., None]
-        size = sizes(boxes)[:, None]
-        reach = _SLACK + np.where(is_first, _FIRST_REACH * size, _REACH * (size + speeds * unseen))
+        facts = [
+            (t.area, t.whole_area, t.whole_size, t.sightings, t.seen_at, *t.velocity)
+            for t in tracks
+        ]
+        areas, whole_areas, size, sightings, seen_at, *velocity = np.array(facts).T[..., None]
+        is_confirmed, was_seen = sightings >= CONFIRMED, seen_at >= self._time
+        way = np.hypot(*velocity) * (detections.time - seen_at)
+        reach = _SLACK + np.where(sightings == 1, _FIRST_REACH * size, _REACH * (size + way))
+        # What passes behind something is last seen at its rear, and first again at its front.
+        hidden = size * (1 - areas / whole_areas) * ~was_seen / (np.hypot(*velocity) + _SLACK)
+        centres += hidden * np.hstack(velocity)
         distances = np.hypot(*(centres[:, None, i] - detections.centres[:, i] for i in (0, 1)))
         touches = gaps(boxes, detections.boxes) == 0
-        growth = np.log(detections.areas / areas)
+        growth = np.log(
+            detections.areas / detections.areas.clip(areas, np.maximum(areas, whole_areas))
+        )
         # Across a gap, an object is known only by its size.
         is_possible = (distances < reach) & (np.abs(growth) < np.log(_LIKE))
         is_possible |= touches & (np.abs(growth) * is_confirmed < np.log(_UNLIKE))
-        was_seen = unseen <= detections.time - self._time
-        costs = distances / reach + np.abs(growth) / 2 + (1 - is_confirmed) + ~was_seen / 2
+        costs = distances / reach + np.abs(growth) / 2 + ~is_confirmed + ~was_seen / 2
         pairs = _cheapest(np.where(is_possible, np.minimum(costs, _NO_MATCH / 10), _NO_MATCH))
         for row in set(np.flatnonzero(is_confirmed[:, 0]).tolist()) - set(pairs.values()):
             shared = np.minimum(boxes[row, 2:], detections.boxes[:, 2:])
@@ -130,16 +133,16 @@ class Tracker:
         return [Sighting(track, blobs, is_alone=False) for track in tracks]
 
 
-def _count_dwarfed(tracks: list[Track]) -> None:
+def _count_dwarfed(tracks: list[Track], time: float) -> None:
     """Note those that lie within a limb's reach of a much larger one, or are dust beside it."""
-    areas = np.array([track.area for track in tracks])
+    areas, size = np.array([(track.whole_area, track.whole_size) for track in tracks]).T
     if areas.max() < _LIKE * areas.min():
         return
     boxes = np.array([track.box for track in tracks])
-    is_limb = (gaps(boxes, boxes) < _LIMB * sizes(boxes)) & (_UNLIKE / 2 * areas[:, None] < areas)
+    is_limb = (gaps(boxes, boxes) < _LIMB * size) & (_UNLIKE / 2 * areas[:, None] < areas)
     is_dust = areas < min(_DUST, areas.max() / _DUST)
     for index in np.flatnonzero(is_limb.any(axis=1) | is_dust):
-        tracks[index].dwarfed += 1
+        tracks[index].dwarfed += tracks[index].seen_at == time
 
 
 def _cheapest(costs: np.ndarray) -> dict[int, int]:
