@@ -96,7 +96,7 @@ def _timeline(dice: Dice) -> tuple[np.ndarray, np.ndarray]:
         return np.arange(1, count + 1) * dice.choice([1, 1, 2]), np.zeros(0, int)
     duration = int(dice.log_uniform(3 * count, 2500))
     samples = np.linspace(1, duration, count).astype(int)
-    is_live = dice.chance(0.25)  # the model knows only the past
+    is_live = dice.chance(0.18)  # the model knows only the past
     later = (duration, duration * dice.uniform(1.05, 1.5)) if is_live else (1, duration)
     return samples, dice.arrays.uniform(*later, _UNSEEN).astype(int)
 

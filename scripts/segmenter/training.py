@@ -13,13 +13,14 @@ from torch.nn import functional
 from mfcli.background.bands import COARSE
 from mfcli.background.filters import dilated
 from mfcli.separation.segmentation.network import GHOST
+from mfcli.separation.segmentation.statistics import Plane
 from scripts.segmenter.examples import BACKGROUND, FRAME, PREVIOUS
 from scripts.segmenter.network import UNet, features
 
 _BATCH, _CROP = 10, 80
 _MUON_RATE, _ADAM_RATE, _WEIGHT_DECAY = 0.0025, 0.0012, 0.02
 _WARM_UP, _COOL_DOWN = 300, 0.35  # steps; share of the steps
-_LEAST_TRACE, _TRACE_REACH = 2, 8  # levels; pixels of the bands
+_LEAST_TRACE, _TRACE_REACH = 2, 8  # levels above the noise; pixels of the bands
 _MOST_EXAMPLES = 27_000  # about 11 GB
 _PRECISION = torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
 # The features are kept as bytes, which spares each step much of its memory traffic.
@@ -41,6 +42,7 @@ class Examples:
         for path in paths:
             with np.load(path) as file:
                 statistics = torch.from_numpy(file["statistics"]).float()[None]
+                noise = statistics[0, Plane.NOISE].exp().numpy()
                 for inputs, labels in zip(file["inputs"], file["labels"], strict=True):
                     planes = torch.from_numpy(inputs).float()[None]
                     x = features(
@@ -48,7 +50,7 @@ class Examples:
                     )
                     x = (x[0].permute(1, 2, 0) * _STEPS_PER_UNIT).round().clamp(-127, 127)
                     self._items.append(
-                        (x.to(torch.int8).contiguous().numpy(), _evident(inputs, labels))
+                        (x.to(torch.int8).contiguous().numpy(), _evident(inputs, labels, noise))
                     )
         self._losses = np.append(self._losses, np.ones(len(self._items) - len(self._losses)))
         self._items, self._losses = self._items[-_MOST_EXAMPLES:], self._losses[-_MOST_EXAMPLES:]
@@ -84,14 +86,14 @@ class Examples:
         return mirrored
 
 
-def _evident(inputs: np.ndarray, labels: np.ndarray) -> np.ndarray:
+def _evident(inputs: np.ndarray, labels: np.ndarray, noise: np.ndarray) -> np.ndarray:
     """The labels, channels last, less objects that the background has taken in without a trace.
 
     To be asked for those teaches the network to see things in frames that match their background.
     """
     residual = np.subtract(inputs[FRAME][COARSE], inputs[BACKGROUND][COARSE], dtype=np.float32)
     size = np.linalg.norm(cv2.blur(cv2.merge(residual), (3, 3)), axis=2)
-    traces = (size > _LEAST_TRACE) & (labels[5] > 0)
+    traces = (size > _LEAST_TRACE + 1.5 * noise) & (labels[5] > 0)
     near = dilated(traces.view(np.uint8), _TRACE_REACH)
     return cv2.merge([*(labels[:4] * near), labels[4], labels[5] * near])
 

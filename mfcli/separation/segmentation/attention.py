@@ -8,6 +8,7 @@ import numpy as np
 from mfcli.background import bands
 from mfcli.background.filters import dilated, percentile
 from mfcli.background.samples import Comparison
+from mfcli.separation.segmentation.patches import Patches
 from mfcli.separation.segmentation.statistics import Plane
 
 _DEVIATIONS = 3
@@ -34,14 +35,11 @@ def changes(comparison: Comparison, statistics: np.ndarray) -> Changes:
     anything = change > _DEVIATIONS * noise
     for band in residual:
         anything |= np.abs(cv2.blur(band, (5, 5))) > noise
-    count, labels, sizes, _ = cv2.connectedComponentsWithStats(anything.view(np.uint8))
-    is_small = sizes[:, cv2.CC_STAT_AREA] <= LARGEST_SPECK
+    patches = Patches(anything)
+    is_large = patches.mask_of(patches.areas > LARGEST_SPECK)
     # In a noisy clip, a codec leaves blotches that are rare at any one pixel, but not in a frame.
-    beside_objects = (is_small | (np.arange(count) == 0))[labels[::2, ::2]]
-    blotches = percentile(change[::2, ::2] * beside_objects, _BLOTCH_PERCENT)
-    strong = change > 2 * _DEVIATIONS * np.maximum(noise, blotches)
-    specks = strong.copy()
-    specks[strong] = is_small[labels[strong]]
+    blotches = percentile(change[::2, ::2] * ~is_large[::2, ::2], _BLOTCH_PERCENT)
+    specks = (change > 2 * _DEVIATIONS * np.maximum(noise, blotches)) & ~is_large
     return Changes(anything, specks, change > 1.5 * _DEVIATIONS * blotches)
 
 

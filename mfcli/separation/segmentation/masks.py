@@ -17,6 +17,7 @@ from mfcli.separation.segmentation.network import (
     SURE,
     shipped_segmenter,
 )
+from mfcli.separation.segmentation.patches import Patches
 from mfcli.separation.settings import Scope
 
 _NEW_VALUE = 12  # levels; more than noise, blur and exposure change in a few frames
@@ -51,9 +52,11 @@ def segment(
         objects = framing.as_framed(number, objects, (width, height))
     objects = np.ascontiguousarray(objects[:height, :width])
     if scope.min_size > 1:
-        _, labels, stats, _ = cv2.connectedComponentsWithStats(positive(objects))
-        is_small = stats[:, 2:4].max(axis=1) < scope.min_size
-        objects[is_small[labels] & (labels > 0)] = NOTHING
+        patches = Patches(objects > 0)
+        boxes = patches.geometry()[1]
+        objects[patches.mask_of((boxes[:, 2:] - boxes[:, :2]).max(axis=1) < scope.min_size)] = (
+            NOTHING
+        )
     if scope.region is not None:
         objects[~scope.region] = NOTHING
     coverage = cv2.countNonZero(positive(objects)) / objects.size
@@ -83,8 +86,8 @@ def drop_slipping(window: Window, number: int, comparison: Comparison, logits: n
         then = window.observe(range(other, other + 1)).compared(0, comparison.frame).frame[LUMA]
         is_new |= np.maximum(luma - dilated(then, 1), -dilated(-then, 1) - luma) > _NEW_VALUE
     found = logits[OBJECT].max(axis=0) > 0
-    count, labels = cv2.connectedComponents((found | (logits[DISTURBED] > 0)).view(np.uint8))
-    areas, news = (np.bincount(labels[each], minlength=count) for each in (labels > 0, is_new))
-    is_moving = news > np.sqrt(areas)  # a fair part of its outline
-    is_moving[0] = False
-    np.copyto(logits, NOTHING, where=dilated(is_moving[labels].view(np.uint8), 1) == 0)
+    patches = Patches(found | (logits[DISTURBED] > 0))
+    is_moving = patches.mask_of(
+        patches.sums(is_new) > np.sqrt(patches.areas)
+    )  # much of its outline
+    np.copyto(logits, NOTHING, where=dilated(is_moving.view(np.uint8), 1) == 0)

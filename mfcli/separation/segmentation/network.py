@@ -4,12 +4,12 @@ import os
 from functools import cache
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from mfcli.background.filters import dilated
 from mfcli.background.samples import Comparison
 from mfcli.separation.segmentation.attention import LARGEST_SPECK, changes, doubled, places_around
+from mfcli.separation.segmentation.patches import Patches
 
 WEIGHTS = Path(__file__).with_name("segmenter.onnx")
 INPUTS = "frame", "background", "previous", "statistics"
@@ -67,15 +67,13 @@ class Segmenter:
 def _drop_doubtful(logits: np.ndarray, distinct: np.ndarray) -> None:
     """Hysteresis. A small patch that is lost in the noise has to be all but certain."""
     peaks = logits[OBJECT].max(axis=0)
-    count, labels, sizes, _ = cv2.connectedComponentsWithStats((peaks > 0).view(np.uint8))
+    patches = Patches(peaks > 0)
     has_sure, is_certain, stands_out = (
-        np.bincount(labels[mask], minlength=count) > 0
-        for mask in (peaks > SURE, peaks > _CERTAIN, distinct)
+        patches.sums(mask) > 0 for mask in (peaks > SURE, peaks > _CERTAIN, distinct)
     )
-    is_kept = is_certain | has_sure & (stands_out | (sizes[:, cv2.CC_STAT_AREA] > LARGEST_SPECK))
-    is_kept[0] = True
+    is_kept = is_certain | has_sure & (stands_out | (patches.areas > LARGEST_SPECK))
     if not is_kept.all():
-        np.minimum(logits[OBJECT], -1e-3, out=logits[OBJECT], where=~is_kept[labels])
+        np.minimum(logits[OBJECT], -1e-3, out=logits[OBJECT], where=patches.mask_of(~is_kept))
 
 
 def _taken(inputs: list[np.ndarray], places: np.ndarray) -> list[np.ndarray]:

@@ -1,13 +1,12 @@
 """The connected parts of one frame's mask, at the working size."""
 
-import cv2
 import numpy as np
 
-from mfcli.background.filters import positive
 from mfcli.background.pyramid import Pyramid
 from mfcli.media.caching import cached_property
 from mfcli.media.frames import Frame
 from mfcli.separation.segmentation.network import probability
+from mfcli.separation.segmentation.patches import Patches
 
 Edges = tuple[float, float, float, float]
 """A box as its left, top, right and bottom. The last two lie just outside it."""
@@ -26,14 +25,11 @@ class Detections:
         """`camera_step` is the homography from the frame before, if the camera moves."""
         self.planes, self.time = frame
         self.pyramid, self.camera_step, self._logits = pyramid, camera_step, logits
-        stats: np.ndarray = np.zeros((1, 5), int)
-        centres: np.ndarray = np.zeros((1, 2))
-        self.labels: np.ndarray
+        self.centres, self.boxes, self.areas = np.zeros((0, 2)), np.zeros((0, 4)), np.zeros(0, int)
         if logits is not None:
-            _, self.labels, stats, centres = cv2.connectedComponentsWithStats(positive(logits))
-        corners = stats[1:, :2].astype(float)
-        self.boxes = np.hstack([corners, corners + stats[1:, 2:4]])
-        self.centres, self.areas = centres[1:], stats[1:, cv2.CC_STAT_AREA]
+            patches = Patches(logits > 0)
+            self.labels, self.areas = patches.labels, patches.areas
+            self.centres, self.boxes = patches.geometry()
 
     @cached_property
     def luma(self) -> np.ndarray:

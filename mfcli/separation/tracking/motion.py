@@ -1,9 +1,11 @@
 """Whether a track moves, and since when."""
 
 import math
+import operator
 from collections import deque
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from mfcli.separation.tracking.detections import Detections, slices, union
@@ -139,9 +141,13 @@ class Motion:
 
 def _distance(one: Waypoint, other: Waypoint) -> float:
     """Along each axis, the lesser move of the two edges: a part that is lost moves only one."""
-    moves = [abs(a - b) for a, b in zip(one.edges, other.edges, strict=True)]
-    known = ([move for move in pair if not math.isnan(move)] for pair in (moves[::2], moves[1::2]))
-    return math.hypot(*(min(each, default=0) for each in known))
+    left, top, right, bottom = map(abs, map(operator.sub, one.edges, other.edges))
+    return math.hypot(_lesser(left, right), _lesser(top, bottom))
+
+
+def _lesser(one: float, other: float) -> float:
+    """Of those that are not NaN, or 0."""
+    return (other if other < one else one) if one >= 0 else other if other >= 0 else 0
 
 
 def _differs(one: Detections, other: Detections, box: np.ndarray, step: float = math.inf) -> bool:
@@ -150,5 +156,6 @@ def _differs(one: Detections, other: Detections, box: np.ndarray, step: float = 
     old, new = one.luma[around], other.luma[around]
     if not old.size:
         return False
-    changed = np.count_nonzero(np.abs(new - old) > max(old.std(), new.std()) / 2)
+    contrast = max(cv2.meanStdDev(each)[1].item() for each in (old, new))
+    changed = np.count_nonzero(cv2.absdiff(old, new) > contrast / 2)
     return changed > min(old.shape) * min(step, max(old.shape) / 2) / 2

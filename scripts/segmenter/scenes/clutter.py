@@ -109,6 +109,44 @@ def foliage(dice: Dice, shape: Shape) -> Layer:
     return paint
 
 
+def boughs(dice: Dice, shape: Shape) -> Layer:
+    """A young tree against the sky. Its few tufts of leaves swing far in the rare strong gusts."""
+    colour = np.array([1, 1.05, 0.8]) * dice.log_uniform(20, 110)
+    leaf, tuft = dice.log_uniform(1.2, 3.5), dice.uniform(3, 9)
+    gusts, stiffness = Wave(dice, dice.uniform(80, 400)), dice.log_uniform(0.02, 0.12)
+    sky, horizon = dice.colour(dice.uniform(170, 270), 0.06), dice.uniform(0.2, 1) * shape[0]
+    is_sky = ramp(horizon + 12 * Field(dice, shape, 30, 2)() - grid(shape)[1]) * dice.chance(0.75)
+    trunk, branches = np.array([dice.uniform(0, shape[1]), dice.uniform(0.2, 0.8) * shape[0]]), []
+    for _ in range(dice.randint(4, 18)):
+        way = (dice.direction() - (0, 0.5)) * dice.uniform(6, 20)
+        twig = np.cumsum(np.vstack([(0, 0), way + dice.arrays.normal(0, 4, (5, 2))]), axis=0)
+        tufts = twig[dice.arrays.integers(2, 6, dice.randint(1, 4))].repeat(dice.randint(5, 25), 0)
+        leaves = tufts + dice.arrays.normal(0, tuft, tufts.shape)
+        tones = np.exp(dice.arrays.normal(0, 0.35, len(leaves)))[:, None] * colour
+        foot = trunk + dice.arrays.normal(0, (15, 30))
+        branches.append((foot, twig, leaves, tones.tolist(), Wave(dice, dice.uniform(12, 60))))
+
+    def paint(picture: np.ndarray, time: float) -> np.ndarray:
+        canvas, strength = np.zeros((*shape, 4), np.uint8), stiffness * math.exp(gusts(time) - 0.5)
+        for foot, twig, leaves, tones, swing in branches:
+            angle = strength * (1 + swing(time))
+            turn = np.array(
+                [[math.cos(angle), math.sin(angle)], [-math.sin(angle), math.cos(angle)]]
+            )
+            points = (4 * (foot + twig @ turn)).astype(np.int32)
+            cv2.polylines(canvas, [points], False, (*(0.5 * colour).tolist(), 255), 1, 16, 2)
+            places = foot + leaves @ turn + dice.arrays.normal(0, 8 * strength, leaves.shape)
+            for place, tone in zip((4 * places).astype(int).tolist(), tones, strict=True):
+                cv2.circle(canvas, place, int(3 * leaf), (*tone, 255), -1, 16, 2)
+        tree = np.array(cv2.split(canvas), np.float32)
+        blend(picture, sky, is_sky)
+        picture *= 1 - tree[3] / 255
+        picture += tree[:3]
+        return np.maximum(tree[3] / 255, is_sky)
+
+    return paint
+
+
 def water(dice: Dice, shape: Shape) -> Layer:
     """Ripples and swell in perspective, with glints, surf or the shore's reflection."""
     x, y = grid(shape)

@@ -14,7 +14,7 @@ from scripts.segmenter.scenes.fields import Field, blend, blurred, grid, ramp, w
 from scripts.segmenter.scenes.swarm import Swarm
 
 _SHAPES = {(192, 256): 3, (160, 208): 6, (240, 320): 0.6}
-_SETTINGS = {"indoors": 20, "street": 38, "trees": 28, "water": 16, "smoke": 11, "laboratory": 24}
+_SETTINGS = {"indoors": 20, "street": 38, "trees": 32, "water": 16, "smoke": 11, "laboratory": 24}
 _OUTDOOR_GROUNDS = {grounds.street: 5, grounds.photograph: 4, grounds.rough: 1}
 _GROUNDS = {
     "indoors": {grounds.street: 4, grounds.collage: 3, grounds.photograph: 3},
@@ -35,7 +35,7 @@ _CLUTTER = {
         clutter.fountain: 0.1,
         clutter.machine: 0.08,
     },
-    "trees": {clutter.sway: 0.5, clutter.dapple: 0.25, clutter.foliage: 1},
+    "trees": {clutter.sway: 0.5, clutter.dapple: 0.25, clutter.foliage: 0.85, clutter.boughs: 0.45},
     "water": {clutter.foliage: 0.12, clutter.water: 1, clutter.fountain: 0.08},
     "smoke": {clutter.sway: 0.3, clutter.smoke: 1},
     "laboratory": {clutter.sway: 0.08},
