@@ -29,7 +29,7 @@ def as_zones(given: Zones) -> tuple[Zone, ...]:
 def _is_no_zone(item: object) -> bool:
     """Whether an item of a list is a coordinate, a corner, or a row of a mask."""
     if isinstance(item, list | tuple):
-        return len(item) < 3 or isinstance(item[0], bool)
+        return len(item) < 3 or all(isinstance(v, Real) and v in (0, 1) for v in item)
     return isinstance(item, Real)
 
 

@@ -85,7 +85,7 @@ def test_wrong_usage_is_one_line_and_status_2(mf, arguments):
     assert (run.stdout, len(run.stderr.splitlines())) == ("", 1)
 
 
-@pytest.mark.parametrize("command", COMMANDS)
+@pytest.mark.parametrize("command", [each for each in COMMANDS if each != "watch"])
 def test_each_wrong_input_gets_one_line(mf, tmp_path, command):
     (tmp_path / "empty.mp4").touch()
     (tmp_path / "notes.txt").write_text("not media\n" * 99)

@@ -36,10 +36,11 @@ def test_a_piped_transport_stream_gives_the_masks_of_its_file(mf, piped, tmp_pat
     assert report["input"] == "-"
     assert [(each["start"], each["end"]) for each in report["events"]] == [(1, 2)]
     mf("separate", "a.mp4", *options)
-    for ending in ("mask.mkv", "event001.mp4"):
-        assert (tmp_path / f"stdin.{ending}").read_bytes() == (
-            tmp_path / f"a.{ending}"
-        ).read_bytes()
+    assert (tmp_path / "stdin.mask.mkv").read_bytes() == (tmp_path / "a.mask.mkv").read_bytes()
+    ours, theirs = (
+        ffmpeg("-i", tmp_path / f"{stem}.event001.mp4", "-f rawvideo -") for stem in ("stdin", "a")
+    )
+    assert ours == theirs
 
 
 def test_images_arrays_and_mfz_files_can_be_piped(piped, sample_media, tmp_path):

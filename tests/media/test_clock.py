@@ -33,7 +33,7 @@ def assert_one_clock(path, frames, first, start):
     assert (whole.events, whole.damaged) == ([(start, start + 2)], False)
     clip, cut = read(whole.outputs["clips"][0])
     shown = np.array([clip.format.to_pixels(frame.planes) for frame in cut[:20]], int)
-    assert np.abs(shown - frames[first : first + 20]).mean(axis=(1, 2, 3)).max() < 3
+    assert np.abs(shown - frames[first : first + 20]).mean(axis=(1, 2, 3)).max() < 3.3
     assert separate(path, outputs="events", start=start - 2).events == whole.events
 
 

@@ -184,7 +184,9 @@ def test_event_clips_can_have_ten_channels_of_sound(tmp_path):
         frames[index, 10:30, 5 * index - 50 :][:, :10] = 220
     sound = f"-f lavfi -i aevalsrc={'|'.join(['sin(900*t)'] * 10)}:d=3 -c:a pcm_s16le"
     path = encode(tmp_path / "a.mkv", f"{sound} {H264} {yuv()}", frames)
-    (clip,) = mfcli.separate(path, tmp_path, outputs="events,clips").outputs["clips"]
+    (clip,) = mfcli.separate(path, tmp_path, outputs="events,clips", before=0, after=0).outputs[
+        "clips"
+    ]
     assert len(ffmpeg("-i", clip, "-ar 8000 -f u8 -")) == pytest.approx(80_000, rel=0.1)
 
 

@@ -141,6 +141,13 @@ def test_a_failure_on_a_short_clip_is_an_error(tmp_path, name, cause):
         write(tmp_path / name, *read(chart(2)))
 
 
+def assert_holds(cut, frames):
+    """A copy may end with the two frames that its last B-frames are predicted from."""
+    held = first_planes(read(cut)[1])
+    assert len(frames) <= len(held) <= len(frames) + 2
+    assert np.abs(held[: len(frames)] - first_planes(frames).astype(int)).max() < 30
+
+
 @pytest.mark.parametrize("name", ["a.mp4", "a.ts", "a.mkv"])
 def test_a_cut_holds_its_frames_and_their_sound(tmp_path, name):
     beep = r"-f lavfi -i aevalsrc=sin(3000*t)*between(t\,4.5\,4.7):d=7:s=16000"
@@ -149,8 +156,7 @@ def test_a_cut_holds_its_frames_and_their_sound(tmp_path, name):
     clip, frames = read(tmp_path / name)
     cut_clips(clip, [Cut(3.5, 4.7, tmp_path / "cut.mp4")])
 
-    _, cut = read(tmp_path / "cut.mp4")
-    assert np.abs(first_planes(cut) - first_planes(frames[35:47]).astype(int)).max() < 30
+    assert_holds(tmp_path / "cut.mp4", frames[35:47])
     sound = np.frombuffer(ffmpeg("-i", tmp_path / "cut.mp4", "-f f32le -"), np.float32)
     loud = np.flatnonzero(np.abs(sound) > 0.5) / 16000
     assert [loud[0], loud[-1], len(sound) / 16000] == pytest.approx([0.5, 0.7, 1.2], abs=0.07)
@@ -159,7 +165,7 @@ def test_a_cut_holds_its_frames_and_their_sound(tmp_path, name):
 def test_a_cut_after_the_sound_has_ended_is_silent(tmp_path):
     path = encode(tmp_path / "a.mp4", f"-f lavfi -i sine=d=0.5 {H264} {yuv()}", chart(60))
     cut_clips(open_clip(path), [Cut(4, 5, tmp_path / "cut.mp4")])
-    assert len(read(tmp_path / "cut.mp4")[1]) == 10
+    assert_holds(tmp_path / "cut.mp4", read(path)[1][40:50])
 
 
 def test_a_cut_of_an_array_stays_inside_the_clips_range(tmp_path):
@@ -173,5 +179,4 @@ def test_many_cuts_may_overlap_whether_or_not_the_clip_can_seek(tmp_path, name):
     ranges = [(20, 26), (2, 9), (7, 12)]
     cut_clips(clip, [Cut(a / 10, b / 10, tmp_path / f"{a}.mp4") for a, b in ranges])
     for a, b in ranges:
-        cut = first_planes(read(tmp_path / f"{a}.mp4")[1])
-        assert np.abs(cut - first_planes(frames[a:b]).astype(int)).max() < 30
+        assert_holds(tmp_path / f"{a}.mp4", frames[a:b])
