@@ -12,12 +12,19 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
-from typing import TypeVar
+from typing import Any, TypeVar
 
+from mfcli.allocator import reusing_memory
 from mfcli.cgroups import read_limits
+from mfcli.progress import Progress
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
+
+Work = Callable[[Progress], Any]
+"""Something to do, which can be pickled for another process."""
+Spread = Callable[[Iterable[Work]], Generator[Any, None, None]]
+"""Has other processes do some work, and yields the results in order. Closing it stops them."""
 
 _BLAS_VARIABLES = (
     "OPENBLAS_NUM_THREADS",
@@ -68,6 +75,7 @@ def pin_threads() -> None:
 def limited_threads() -> Iterator[None]:
     """Hold BLAS to one thread and OpenCV to the budget, then restore the caller's settings.
 
+    Freed memory is reused meanwhile.
     Only loaded libraries are reached: enter again after a late import of scipy or cv2.
     """
     global _holders
@@ -82,6 +90,8 @@ def limited_threads() -> Iterator[None]:
         if cv2 := sys.modules.get("cv2"):
             _limits.callback(cv2.setNumThreads, cv2.getNumThreads())
             cv2.setNumThreads(cpu_budget())
+        if not _holders:
+            _limits.enter_context(reusing_memory())
         _holders += 1
     try:
         yield

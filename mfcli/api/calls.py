@@ -16,7 +16,7 @@ from mfcli.media.identify import Media
 from mfcli.media.pipes import as_path
 from mfcli.progress import Progress, silent
 from mfcli.staging.group import Policy, Staging, staging
-from mfcli.threads import limited_threads
+from mfcli.threads import Spread, limited_threads
 
 PathLike = str | os.PathLike[str]
 Source = PathLike | np.ndarray
@@ -31,6 +31,8 @@ class Call(NamedTuple):
 
     policy: Policy = Policy()
     progress: Progress = silent
+    spread: Spread | None = None
+    """For a verb that can divide its work."""
 
     @classmethod
     def of(cls, overwrite: bool, progress: Progress) -> "Call":

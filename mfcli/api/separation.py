@@ -25,6 +25,7 @@ from mfcli.api.results import Result
 from mfcli.api.separation_files import Destinations, Request, Wanted, name_outputs, open_sinks
 from mfcli.api.separation_options import SeparateOptions
 from mfcli.api.separation_settings import Zones, as_zones, finder_for, settings_for
+from mfcli.background.survey import Survey
 from mfcli.errors import OptionError
 from mfcli.media.identify import Media
 from mfcli.media.limits import MAX_MODELLED_VALUE, check_magnitude
@@ -33,13 +34,16 @@ from mfcli.media.source import Clip
 from mfcli.media.video.cutting import Cut, cut_clips
 from mfcli.progress import Progress, silent
 from mfcli.separation.choices import BEFORE_AND_AFTER
+from mfcli.separation.methods import most_stretches
 from mfcli.separation.pipeline import Pipeline
 from mfcli.separation.sinks import factors as factor_files
 from mfcli.separation.sinks import memory
+from mfcli.separation.spreading import Stretches
 from mfcli.separation.table import separate_table
 from mfcli.separation.tracking.events import Event, EventFinder, Margins, Span
 from mfcli.staging.destinations import Series
 from mfcli.staging.group import Staging
+from mfcli.threads import Spread
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -171,7 +175,7 @@ def run_separate(
         for each in series.values():
             group.expect(each)
         request = replace(request, settings=settings_for(options, clip))
-        result = _separate_clip(clip, request, finder_for(options, clip, media))
+        result = _separate_clip(media, clip, request, finder_for(options, clip, media), call.spread)
         if "clips" in series:
             cut_clips(
                 clip,
@@ -188,11 +192,25 @@ def run_separate(
     return replace(result, warnings=warnings)
 
 
-def _separate_clip(clip: Clip, request: Request, events: EventFinder) -> SeparateResult:
-    settings = request.settings
+def count_parts(media: Media, options: SeparateOptions) -> int:
+    """Among how many processes the work can be divided."""
+    if media.is_pipe or media.kind != "clip":
+        return 1
+    return most_stretches(media.clip(), options.method)
+
+
+def _separate_clip(
+    media: Media, clip: Clip, request: Request, finder: EventFinder, spread: Spread | None
+) -> SeparateResult:
+    settings, progress = request.settings, request.progress
     with ExitStack() as files:
         sinks = open_sinks(request, clip, files)
-        summary = Pipeline(clip, settings, sinks, request.progress).run(events)
+        pipeline = Pipeline(clip, sinks, finder, progress)
+        survey = Survey(clip, files, request.folder)
+        stretches = Stretches(clip, pipeline.analysis(settings, survey), sinks, files)
+        summary = pipeline.run(
+            stretches.elsewhere(media, spread) if spread else stretches.here(progress)
+        )
     format = clip.format
     arrays = {name: array for sink in sinks for name, array in sink.arrays().items()}
     warnings = [*clip.warnings, *sorted(summary.warnings), *(w for s in sinks for w in s.warnings)]

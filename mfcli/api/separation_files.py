@@ -115,6 +115,14 @@ class Request:
     title: str
     progress: Progress
 
+    @property
+    def folder(self) -> Path | None:
+        """One that outputs go to."""
+        paths = (
+            each.member(1) if isinstance(each, Series) else each for each in self.wanted.values()
+        )
+        return next((path.parent for path in paths if path), None)
+
 
 def open_sinks(request: Request, clip: Clip, files: ExitStack) -> list[Sink]:
     """A sink for each output."""

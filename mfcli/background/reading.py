@@ -3,12 +3,11 @@
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
-from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
 
-from mfcli.background.camera.canvas import stretches
+from mfcli.background.camera.canvas import canvases
 from mfcli.background.camera.homography import Box
 from mfcli.background.camera.motion import camera_moves, parallax
 from mfcli.background.camera.overlay import Overlay
@@ -18,7 +17,8 @@ from mfcli.background.ring_buffer import RingBuffer
 from mfcli.background.samples import Sample
 from mfcli.background.scenes import Part, longest_part, read_parts
 from mfcli.background.store import FrameStore, Readable
-from mfcli.background.survey import MOST_FRAMES, Survey
+from mfcli.background.stretches import WHOLE, Stretch
+from mfcli.background.survey import Survey
 from mfcli.background.window import Window
 from mfcli.media.frames import Frame
 from mfcli.progress import Progress
@@ -31,21 +31,44 @@ _LEAD_IN = SAMPLE_COUNT // 8  # samples from the second half of the window befor
 
 
 def read_windows(
-    clip: Readable, progress: Progress, length: int, is_textbook: bool = False
+    clip: Readable,
+    progress: Progress,
+    length: int,
+    is_textbook: bool = False,
+    stretch: Stretch = WHOLE,
+    survey: Survey | None = None,
 ) -> Generator[Window, None, None]:
     """Decode the clip once, and yield windows of up to about `length` frames.
 
     They end at cuts, and where a moving camera needs a new canvas. For a textbook method they are
-    plain runs of frames.
+    plain runs of frames. If `clip` is an excerpt, give its `stretch`, and the whole one's `survey`.
     """
     with ExitStack() as cleanup:
-        reader = _Reader(clip, length, cleanup)
+        reader = _Reader(clip, length, stretch, survey or Survey(clip, cleanup), cleanup)
         frames = clip.frames(reader.pyramid.working.size if reader.pyramid.is_reduced else None)
         counted = _counted(cleanup.enter_context(closing(frames)), clip, length, progress)
         for part in read_parts(counted, reader.buffer, reader.pyramid, length, not is_textbook):
+            if stretch != WHOLE:
+                continues = part.continues if part.numbers.start else not stretch.is_first
+                part = part._replace(continues=continues, is_whole_clip=False)
             for window in reader.plain(part) if is_textbook else reader.followed(part):
-                yield window
+                if (window := _within(window, stretch)).numbers:
+                    yield window
                 window.samples.clear()  # whoever still holds the window need not hold its frames
+
+
+def _within(window: Window, stretch: Stretch) -> Window:
+    """Without the frames in the margins, but for its samples."""
+    own = stretch.own(window.times)
+    numbers = window.numbers[own]
+    if numbers == window.numbers:
+        return window
+    joints = (*numbers[: own.start > 0], *numbers[::-1][: own.stop < len(window.numbers)])
+    continues = window.continues or own.start > 0
+    window = window.with_samples(set(joints) - set(window.own_samples))
+    return replace(
+        window, numbers=numbers, times=window.times[own], continues=continues, joints=joints
+    )
 
 
 def _counted(
@@ -60,8 +83,10 @@ def _counted(
 
 
 class _Reader:
-    def __init__(self, clip: Readable, length: int, cleanup: ExitStack) -> None:
-        self._clip, self._length, self._cleanup = clip, length, cleanup
+    def __init__(
+        self, clip: Readable, length: int, stretch: Stretch, survey: Survey, cleanup: ExitStack
+    ) -> None:
+        self._length, self._stretch, self._survey = length, stretch, survey
         self.pyramid = self._exposed = Pyramid.of(clip.format)
         self.buffer = cleanup.enter_context(
             RingBuffer(self.pyramid.working, longest_part(length) + 1)
@@ -92,7 +117,7 @@ class _Reader:
             return
         windows: Iterable[Window] = [self._window(part)]
         if overlay := self._overlay_if_moving(part):
-            windows = self._stretches(part, overlay)
+            windows = self._on_canvases(part, overlay)
         for window in windows:
             is_in_place = window.numbers == part.numbers and window.kind == "scene"
             others = self._from_elsewhere(window, lead_in) if is_in_place else []
@@ -103,7 +128,7 @@ class _Reader:
             yield window
 
     def _window(self, part: Part) -> Window:
-        if not part.continues:
+        if not (part.continues and part.numbers.start):
             pairs = [(n, max(n - 1, part.numbers.start)) for n in _spread(part.numbers, _LEAD_IN)]
             frames = [(self.buffer[one], self.buffer[other]) for one, other in pairs]
             self._exposed = self.pyramid.exposed_for(frames)
@@ -119,7 +144,7 @@ class _Reader:
             _store=self._store,
         )
 
-    def _stretches(self, part: Part, overlay: Overlay) -> Iterator[Window]:
+    def _on_canvases(self, part: Part, overlay: Overlay) -> Iterator[Window]:
         whole, first = self._window(part), part.numbers.start
         to_frame, to_picture = overlay.to_frame, np.linalg.inv(overlay.to_frame)
         if overlay.picture != self._tracked_picture:
@@ -130,7 +155,7 @@ class _Reader:
 
         tracked = (self._tracker.follow(picture(number)) for number in part.numbers)
         poses = [None if pose is None else to_frame @ pose @ to_picture for pose in tracked]
-        for numbers, canvas in stretches(poses, first, overlay):
+        for numbers, canvas in canvases(poses, first, overlay):
             slip = "severe"
             if canvas:
                 slip = parallax(
@@ -151,16 +176,12 @@ class _Reader:
         """Samples from before the window and, if the scene outlasts it, from all over the clip."""
         if window.canvas and not window.canvas.is_shake:
             return []
-        if lead_in or (len(window.numbers) == self._length and not window.is_whole_clip):
+        is_full = len(window.numbers) == self._length and not window.is_whole_clip
+        if window.continues or is_full or window.times[-1] >= self._stretch.end:
             frames = [self.buffer[number] for number in _spread(window.numbers, _LEAD_IN)]
             lead_in = [*self._survey.like(frames, window.times), *lead_in]
         found = ((s, window.located(s.view), window.located(s.previous)) for s in lead_in)
         return [s._replace(view=view, previous=other) for s, view, other in found if view and other]
-
-    @cached_property
-    def _survey(self) -> Survey:
-        buffer = self._cleanup.enter_context(RingBuffer(self._clip.format, 2 * MOST_FRAMES))
-        return Survey(self._clip, self.pyramid, buffer)
 
     def _sampled(self, window: Window, others: list[Sample]) -> Window:
         own, beside = window.numbers, []

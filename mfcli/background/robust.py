@@ -8,9 +8,9 @@ import cv2
 import numpy as np
 
 from mfcli.background import cuts
-from mfcli.background.bands import LUMA
+from mfcli.background.bands import COARSE, LUMA
 from mfcli.background.camera.homography import Box, sampled, size_of
-from mfcli.background.filters import ratio
+from mfcli.background.filters import interpolated, ratio
 from mfcli.background.model import Estimate, Model, Stored, as_svd
 from mfcli.background.patching import plane_boxes
 from mfcli.background.plate import best_views, fewest_views, mean_view
@@ -26,7 +26,7 @@ _FADE_FRAMES = 100  # a few seconds, so that the step from one window to the nex
 class RobustModel(Model):
     """L = the enlarged subspace + gain x the plate's detail, which is still linear in each frame.
 
-    After a window of the same view, one more term fades out the difference between the two.
+    Where the view goes on in another window, one more term fades out the step between the two.
     """
 
     is_weighted = True
@@ -95,25 +95,32 @@ class RobustModel(Model):
         weights: np.ndarray,
         at_full_size: bool,
     ) -> None:
-        self._link_to_previous()
-        lumas = self._basis[:, LUMA].reshape(self.rank, -1)
-        self._gains = lumas @ lumas[0] / (lumas[0] @ lumas[0] or 1)
         visible = np.ones_like(weights, bool) if samples.visible is None else samples.visible
         clear = inliers(samples.frames, backgrounds, weights, self._subspace)
+        self._add_fades(samples, clear)
+        lumas = self._basis[:, LUMA].reshape(self.rank, -1)
+        self._gains = lumas @ lumas[0] / (lumas[0] @ lumas[0] or 1)
         self.seen, self.reached = clear.max(axis=0), visible.max(axis=0)
         if at_full_size:
             gains = self._projection.coefficients @ self._gains[: self._subspace.rank]
             self._find_detail(backgrounds, best_views(clear, visible & (weights == 0)), gains)
         self._previous = None
 
-    def _link_to_previous(self) -> None:
-        numbers = [sample.number for sample in self.window.samples]
-        self._basis, coefficients = self._subspace.basis, self._projection.coefficients
-        self._ending = self._subspace.predict(coefficients[-1:])
-        if self._previous and (last := self.window.numbers.start - 1) in numbers:
-            ours = self._subspace.predict(coefficients[numbers.index(last), None])
-            self._basis = np.vstack([self._basis, self._previous._ending - ours])
-        self.rank = len(self._basis)
+    def _add_fades(self, samples: Observations, clear: np.ndarray) -> None:
+        """Meet the previous window's L. Two stretches cannot, and both meet the frames instead."""
+        window, numbers = self.window, [sample.number for sample in self.window.samples]
+
+        def ours(index: int) -> np.ndarray:
+            return self._subspace.predict(self._projection.coefficients[index, None])[0]
+
+        self._ending, steps = ours(-1), {}
+        if self._previous and (last := window.numbers.start - 1) in numbers:
+            steps[last] = self._previous._ending - ours(numbers.index(last))
+        for joint in () if window.canvas else window.joints:
+            index = numbers.index(joint)
+            steps[joint] = _smoothed(samples.frames[index] - ours(index), clear[index])
+        self._basis = np.stack([*self._subspace.basis, *steps.values()])
+        self._fades, self.rank = np.array(list(steps), np.float32), len(self._basis)
 
     def _find_detail(self, backgrounds: np.ndarray, masks: np.ndarray, gains: np.ndarray) -> None:
         """The detail is the samples' mean residual at full size."""
@@ -157,11 +164,9 @@ class RobustModel(Model):
             known = np.flatnonzero(seen.visible.any(axis=(1, 2)))
             for column in coefficients.T if len(known) else ():
                 column[:] = np.interp(np.arange(len(column)), known, column[known])
-        if self.rank > self._subspace.rank:
-            fade = (
-                1 - (np.array(numbers, np.float32) - self.window.numbers.start + 1) / _FADE_FRAMES
-            )
-            coefficients = np.column_stack([coefficients, np.maximum(fade, 0)])
+        distances = np.abs(np.array(numbers, np.float32)[:, None] - self._fades)
+        fades = 1 - distances / min(_FADE_FRAMES, len(self.window.numbers))
+        coefficients = np.hstack([coefficients, np.maximum(fades, 0)])
         columns = np.tensordot(coefficients, self._basis, 1) if self._detail else repeat(None)
         return list(map(Estimate, numbers, coefficients, self._subspace.predict(relit), columns))
 
@@ -210,3 +215,13 @@ class RobustModel(Model):
         for number, row in enumerate(basis):
             row[:] = format.to_pixels(self._term(number)).ravel()
         return Stored(as_svd(basis, coefficients), "gray" if len(shape) == 2 else "rgb", shape)
+
+
+def _smoothed(residual: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """The bands of a residual without its noise, and with a guess where it is not known."""
+    share, smooth = cv2.blur(known.astype(np.float32), (5, 5)), np.zeros_like(residual)
+    smooth[COARSE] = [
+        interpolated(ratio(cv2.blur(band * known, (5, 5)), share), share)
+        for band in residual[COARSE]
+    ]
+    return smooth

@@ -1,8 +1,11 @@
 """Frames from all over a long clip. They show what lies behind things that rest for minutes."""
 
+import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing
+from functools import partial
 from itertools import islice, pairwise
+from pathlib import Path
 from typing import cast
 
 import numpy as np
@@ -10,7 +13,6 @@ import numpy as np
 from mfcli.background import cuts
 from mfcli.background.filters import median
 from mfcli.background.pyramid import Pyramid
-from mfcli.background.ring_buffer import RingBuffer
 from mfcli.background.samples import Sample, View
 from mfcli.background.store import Readable
 from mfcli.background.subspace import LEAST_NOISE, gains
@@ -18,41 +20,45 @@ from mfcli.errors import InputError
 from mfcli.media.frames import Frame, Planes
 from mfcli.media.picture import resize
 from mfcli.media.source import Clip
+from mfcli.staging.temporaries import scratch_file
+from mfcli.threads import ordered_map
 
-MOST_FRAMES = 36
+_MOST_FRAMES = 36
 _SPREAD_FRAMES = 24  # of them are evenly spread, so that a tenth of the clip has two
 _OTHER_LIGHT = 0.1  # of the scene's spread: a misfit that would be taken for noise
 
 
 class Survey:
-    """The frames wait in `buffer`, at full size, each followed by its neighbour."""
+    """It is taken when first needed, and can then be sent to a process that sees `folder`.
 
-    def __init__(self, clip: Readable, pyramid: Pyramid, buffer: RingBuffer) -> None:
-        self._pyramid, self._buffer = pyramid, buffer
+    The frames wait in a file there, at full size, each followed by its neighbour.
+    """
+
+    def __init__(self, clip: Readable, cleanup: ExitStack, folder: Path | None = None) -> None:
+        self.folder = folder or Path(tempfile.gettempdir())
+        self._mode = 0o666 if folder else 0o600  # as for outputs, or as for temporary files
+        self._pending: tuple[Readable, ExitStack] | None = clip, cleanup
+        self._pyramid = Pyramid.of(clip.format)
         self._times: list[float] = []
         self._thumbnails: list[np.ndarray] = []
-        self._hidden = np.ones(clip.format.size[::-1], bool)
-        can_seek = isinstance(clip, Clip) and clip.can_seek and clip.estimated_frames
-        for pair in _seek(cast(Clip, clip)) if can_seek else _scan(clip):
-            self._keep(pair)
-        if self._hidden.any():  # by NaN in all of those, so look for the few frames that show it
-            with closing(clip.frames()) as frames:
-                for before, frame in pairwise(frames):
-                    if (self._hidden & ~np.isnan(frame.planes[0])).any():
-                        self._keep([frame, before])
-                        if len(self._times) == MOST_FRAMES or not self._hidden.any():
-                            break
 
-    def _keep(self, pair: list[Frame]) -> None:
-        planes, time = pair[0]
-        self._times.append(time)
-        self._thumbnails.append(cuts.thumbnail(self._reduced(planes), self._pyramid))
-        self._hidden &= np.isnan(planes[0])
-        for frame in pair:
-            self._buffer.append(frame.planes)
+    def take(self) -> None:
+        if self._pending is None:
+            return
+        (clip, cleanup), self._pending = self._pending, None
+        self._path = cleanup.enter_context(scratch_file(self.folder.absolute(), mode=self._mode))
+        with self._path.open("wb") as file:
+            for pair in _pairs(clip):
+                planes, time = pair[0]
+                self._dtype = planes[0].dtype
+                self._times.append(time)
+                self._thumbnails.append(cuts.thumbnail(self._reduced(planes), self._pyramid))
+                for plane in (*planes, *pair[1].planes):
+                    file.write(np.ascontiguousarray(plane, self._dtype).data)
 
     def like(self, frames: Sequence[Planes], times: Sequence[float]) -> list[Sample]:
         """Those from outside `times` that show the scene of these working frames, in like light."""
+        self.take()
         ours = np.stack([cuts.thumbnail(planes, self._pyramid)[0].ravel() for planes in frames])
         lumas = np.vstack([ours, *(each[0].ravel() for each in self._thumbnails)])
         scene = median(ours)
@@ -68,24 +74,50 @@ class Survey:
         ]
 
     def _sample(self, place: int) -> Sample:
-        view, other = (View(self._reduced(self._buffer[each])) for each in (place, place + 1))
-        return Sample(None, view, other, lambda: self._buffer[place])
+        view, other = (View(self._reduced(self._frame(each))) for each in (place, place + 1))
+        return Sample(None, view, other, partial(self._frame, place))
+
+    def _frame(self, place: int) -> Planes:
+        format = self._pyramid.full
+        count = format.values_per_frame
+        offset = place * count * self._dtype.itemsize
+        return format.split(np.fromfile(self._path, self._dtype, count, offset=offset))
 
     def _reduced(self, planes: Planes) -> Planes:
         shapes = self._pyramid.working.plane_shapes
         return tuple(resize(p, shape[::-1]) for p, shape in zip(planes, shapes, strict=True))
 
 
+def _pairs(clip: Readable) -> Iterator[list[Frame]]:
+    count, hidden = 0, np.ones(clip.format.size[::-1], bool)
+    can_seek = isinstance(clip, Clip) and clip.can_seek and clip.estimated_frames
+    for pair in _seek(cast(Clip, clip)) if can_seek else _scan(clip):
+        count, hidden = count + 1, hidden & np.isnan(pair[0].planes[0])
+        yield pair
+    if hidden.any():  # by NaN in all of those, so look for the few frames that show it
+        with closing(clip.frames()) as frames:
+            for before, frame in pairwise(frames):
+                if (hidden & ~np.isnan(frame.planes[0])).any():
+                    count, hidden = count + 1, hidden & np.isnan(frame.planes[0])
+                    yield [frame, before]
+                    if count == _MOST_FRAMES or not hidden.any():
+                        break
+
+
 def _seek(clip: Clip) -> Iterator[list[Frame]]:
-    start, count = clip.options.start or 0, clip.estimated_frames or 0
-    for number in np.linspace(0, max(0, count - 4), _SPREAD_FRAMES).tolist():
+    last = max(0, 1 - 4 / (clip.estimated_frames or 1))
+    times = [clip.time_at(share) for share in np.linspace(0, last, _SPREAD_FRAMES).tolist()]
+
+    def pair_near(time: float) -> list[Frame]:
+        keyframe = clip.keyframe_time(time)  # which needs no others decoded first
+        start = keyframe if time - keyframe < (times[1] - times[0]) / 2 else time
         try:
-            with closing(clip.between(start + number / float(clip.rate), np.inf)) as frames:
-                pair = list(islice(frames, 2))
+            with closing(clip.between(start, np.inf)) as frames:
+                return list(islice(frames, 2))
         except InputError:  # the clip is shorter than it says, or is damaged here
-            continue
-        if len(pair) == 2:
-            yield pair
+            return []
+
+    return (pair for pair in ordered_map(pair_near, times) if len(pair) == 2)
 
 
 def _scan(clip: Readable) -> Iterator[list[Frame]]:

@@ -60,6 +60,8 @@ class Window(Framing):
     _store: FrameStore
     ignores_camera: bool = False
     """Whether the camera moves, in a window for a textbook method, which has no canvas."""
+    joints: tuple[int, ...] = ()
+    """Its first or last frame, if the scene goes on in another stretch there. They are samples."""
     has_parallax: bool = False
     """Whether near parts of the scene slip slowly over the canvas."""
 

@@ -3,7 +3,7 @@
 import os
 import time
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -15,12 +15,13 @@ from distributed import Client, Future, KilledWorker, get_worker
 from distributed.versions import VersionMismatchWarning
 
 from mfcli import __version__
-from mfcli.batch.ordering import Start
-from mfcli.batch.tasks import Outcome, Task, failure, planned_paths, run_task
+from mfcli.batch.ordering import parts_in_order
+from mfcli.batch.tasks import Outcome, Task, attempt, failure, planned_paths, run_task
 from mfcli.errors import InputError, MfError
+from mfcli.progress import Progress
 from mfcli.staging.destinations import Series
 from mfcli.staging.temporaries import clear_leftovers, scratch_file
-from mfcli.threads import available_cpus, share_cpus
+from mfcli.threads import Work, available_cpus, share_cpus
 
 CONNECT_SECONDS = 5
 # How long a cluster may be left with no worker, while one restarts, before we give up.
@@ -29,35 +30,64 @@ SHARE_ADVICE = "inputs and outputs have to be on a shared file system, at the sa
 
 
 @contextmanager
-def cluster(address: str) -> Iterator[Start]:
+def connected(address: str) -> Iterator["Cluster"]:
     """Run tasks through the scheduler at `address`. We only connect, and open no port."""
     try:
         with warnings.catch_warnings(action="ignore", category=VersionMismatchWarning):
             client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise MfError(f"cannot reach a Dask scheduler at {address}") from error
-    dispatcher = _Dispatcher(client)
+    cluster = Cluster(client)
     with client:
         _check_workers(client)
         try:
-            yield dispatcher.start
+            yield cluster
         finally:
-            dispatcher.clear_up()
+            cluster.clear_up()
 
 
-class _Dispatcher:
+class Cluster:
     def __init__(self, client: Client) -> None:
         self._client = client
         self._paths_checked = False
         self._folders: set[Path] = set()
 
+    def slots(self) -> int:
+        """How much it can do at once."""
+        return sum(self._client.nthreads().values())
+
     def start(self, task: Task) -> Callable[[], Outcome]:
+        """A `Start`."""
+        future = self._submit(partial(_run_whole, self._prepared(task)))
+        return partial(self._collect, task, future)
+
+    def run_divided(self, task: Task, progress: Progress) -> Outcome:
+        """Run a task here, with its parts on the workers."""
+        return _as_given(run_task(self._prepared(task), progress, self._spread), task)
+
+    def _spread(self, works: Iterable[Work]) -> Generator[Any, None, None]:
+        futures: list[Future] = []
+
+        def start(work: Work) -> Callable[[], Any]:
+            # Earlier parts first, since they are joined in order.
+            futures.append(self._submit(work, priority=-len(futures)))
+            return partial(self._result, futures[-1])
+
+        try:
+            yield from parts_in_order(works, start, self.slots())
+        finally:
+            with suppress(OSError, CancelledError):
+                self._client.cancel(futures)
+
+    def _prepared(self, task: Task) -> Task:
         remote = _for_elsewhere(task)
         if not self._paths_checked:
             self._check_paths(remote)
         self._folders.update(path.parent for path in planned_paths(remote.outputs))
-        future = self._client.submit(partial(_run_on_worker, remote), pure=False)
-        return partial(self._collect, task, future)
+        return remote
+
+    def _submit(self, work: Work, priority: int = 0) -> Future:
+        return self._client.submit(partial(_on_worker, work), pure=False, priority=priority)
 
     def clear_up(self) -> None:
         """Remove what lost workers left. Only a process on the same host can tell that it may."""
@@ -81,14 +111,23 @@ class _Dispatcher:
                 raise MfError(f"the worker at {worker} cannot see {shown}; {SHARE_ADVICE}")
 
     def _collect(self, task: Task, future: Future) -> Outcome:
+        result = self._result(future)
+        return (
+            failure(task.source, result) if isinstance(result, MfError) else _as_given(result, task)
+        )
+
+    def _result(self, future: Future) -> Any:
+        """As that of `attempt`. Once taken, it is not computed again if its worker is lost."""
         try:
-            return _as_given(self._wait(future), task)
+            result = self._wait(future)
+            future.release()
+            return result
         except KilledWorker:
-            return failure(task.source, MfError("every worker that took it died; out of memory?"))
+            return MfError("every worker that took it died; out of memory?")
         except (CancelledError, OSError) as error:
             raise MfError("lost the Dask scheduler; resume with --skip-existing") from error
 
-    def _wait(self, future: Future) -> Outcome:
+    def _wait(self, future: Future) -> Any:
         deadline = time.monotonic() + PATIENCE_SECONDS
         while time.monotonic() < deadline:
             with suppress(TimeoutError):
@@ -166,7 +205,13 @@ def _as_given(outcome: Outcome, task: Task) -> Outcome:
     return outcome._replace(source=task.source, report=outcome.report | paths)
 
 
-def _run_on_worker(task: Task) -> Outcome:
+def _run_whole(task: Task, progress: Progress) -> Outcome:
+    if not os.path.exists(task.source):
+        raise InputError(f"{get_worker().address} cannot see it; {SHARE_ADVICE}")
+    return run_task(task, progress)
+
+
+def _on_worker(work: Work) -> Any:
     worker = get_worker()
     state = worker.state.tasks[worker.get_current_task()]
 
@@ -174,7 +219,5 @@ def _run_on_worker(task: Task) -> Outcome:
         if state.state == "cancelled":  # Dask cannot stop a thread, so the job has to ask.
             raise MfError("cancelled")
 
-    if not os.path.exists(task.source):
-        return failure(task.source, InputError(f"{worker.address} cannot see it; {SHARE_ADVICE}"))
     share_cpus(available_cpus())  # Dask runs a task on each CPU.
-    return run_task(task, stop_if_cancelled)
+    return attempt(work, stop_if_cancelled)

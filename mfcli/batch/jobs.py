@@ -69,6 +69,10 @@ class Job(ABC, Generic[JobOptions]):
         """Whether one input may take all the memory there is, so that `--jobs` defaults to 1."""
         return False
 
+    def count_parts(self, media: Media) -> int:
+        """Among how many processes `run` can divide the work, if its call has a `spread`."""
+        return 1
+
     def index(self, root: Path, batch: bool, existing: "Existing") -> "ReviewIndex | None":
         """The page that lists the outputs of all inputs, if there is to be one."""
         return None

@@ -1,9 +1,12 @@
-"""Keeping many tasks under way while their outcomes come back in input order."""
+"""Keeping much work under way while its results come back in order."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
+from typing import Any
 
 from mfcli.batch.tasks import Outcome, Task
+from mfcli.errors import MfError
+from mfcli.threads import Work
 
 Start = Callable[[Task], Callable[[], Outcome]]
 """Sets a task going, and returns a function that waits for its outcome."""
@@ -24,3 +27,22 @@ def in_order(plan: Iterable[Task | Outcome], start: Start) -> Iterator[Outcome]:
 
 def _outcome(step: Outcome | Callable[[], Outcome]) -> Outcome:
     return step if isinstance(step, Outcome) else step()
+
+
+def parts_in_order(
+    works: Iterable[Work], start: Callable[[Work], Callable[[], Any]], workers: int
+) -> Generator[Any, None, None]:
+    """The result of each part of one input. Results wait on disk, so only a few parts run ahead."""
+    pending: deque[Callable[[], Any]] = deque()
+    for work in works:
+        pending.append(start(work))
+        if len(pending) > 2 * workers:
+            yield _checked(pending.popleft()())
+    while pending:
+        yield _checked(pending.popleft()())
+
+
+def _checked(result: Any) -> Any:
+    if isinstance(result, MfError):
+        raise result
+    return result

@@ -9,16 +9,22 @@ import pickle
 import signal
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from functools import partial
 from queue import LifoQueue
-from typing import IO, cast
+from typing import IO, Any, cast
 
 from mfcli.batch.interrupts import CLEANUP_SECONDS
-from mfcli.batch.ordering import Start
-from mfcli.batch.tasks import Outcome, Task, clear_after, failure
+from mfcli.batch.ordering import Start, parts_in_order
+from mfcli.batch.tasks import Outcome, Task, clear_after, failure, run_task
 from mfcli.errors import MfError
+from mfcli.threads import Work
+
+
+class _WorkerDiedError(MfError):
+    pass
 
 
 class Worker:
@@ -29,8 +35,8 @@ class Worker:
         self._process: subprocess.Popen[bytes] | None = None
         self._dismissed = False
 
-    def run(self, task: Task) -> Outcome:
-        """Run a task there, and wait for its outcome."""
+    def run(self, work: Work) -> Any:
+        """Have it do some work, and wait for the result."""
         if self._process is None or self._process.poll() is not None:
             self._process = subprocess.Popen(
                 self._command,
@@ -42,12 +48,10 @@ class Worker:
         if self._dismissed:  # Checked after the start, which `dismiss` may just have missed.
             tasks.close()
         with suppress(OSError, ValueError, EOFError, pickle.UnpicklingError):
-            pickle.dump(task, tasks)
+            pickle.dump(work, tasks)
             tasks.flush()
             return pickle.load(outcomes)
-        status = self.wait()
-        clear_after(task)
-        return failure(task.source, MfError(_cause_of_death(status)))
+        raise _WorkerDiedError(_cause_of_death(self.wait()))
 
     def dismiss(self) -> None:
         """Tell it to drop what it is doing and exit."""
@@ -68,24 +72,50 @@ class Worker:
 
 @contextmanager
 def local_pool(jobs: int) -> Iterator[Start]:
-    """Run up to `jobs` tasks at once. No process outlives the block."""
+    """Run up to `jobs` tasks at once."""
+    with _workers(jobs) as submit:
+        yield lambda task: submit(partial(_run_task, task))
+
+
+def spread_locally(jobs: int, works: Iterable[Work]) -> Generator[Any, None, None]:
+    """A `Spread`, once it has its `jobs`."""
+    with _workers(jobs) as submit:
+        yield from parts_in_order(works, lambda work: submit(partial(_run_part, work)), jobs)
+
+
+def _run_task(task: Task, worker: Worker) -> Outcome:
+    try:
+        return worker.run(partial(run_task, task))
+    except (_WorkerDiedError, OSError) as error:  # The system may have no room for a process.
+        clear_after(task)
+        return failure(task.source, error)
+
+
+def _run_part(work: Work, worker: Worker) -> Any:
+    """The other parts are not to be lost with one process, so it gets a second try."""
+    with suppress(_WorkerDiedError):
+        return worker.run(work)
+    return worker.run(work)
+
+
+@contextmanager
+def _workers(jobs: int) -> Iterator[Callable[[Callable[[Worker], Any]], Callable[[], Any]]]:
+    """Gives a function that sets a use of a worker going. No process outlives the block."""
     workers = [Worker(jobs) for _ in range(jobs)]
     idle: LifoQueue[Worker] = LifoQueue()
     for worker in workers:
         idle.put(worker)
 
-    def run(task: Task) -> Outcome:
+    def run(use: Callable[[Worker], Any]) -> Any:
         worker = idle.get()
         try:
-            return worker.run(task)
-        except OSError as error:  # The system has no room for another process.
-            return failure(task.source, error)
+            return use(worker)
         finally:
             idle.put(worker)
 
     with ThreadPoolExecutor(jobs) as threads:
         try:
-            yield lambda task: threads.submit(run, task).result
+            yield lambda use: threads.submit(run, use).result
         finally:
             threads.shutdown(wait=False, cancel_futures=True)
             for worker in workers:

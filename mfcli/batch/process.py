@@ -7,10 +7,8 @@ import warnings
 from contextlib import suppress
 from typing import NoReturn
 
+from mfcli.allocator import keep_freed_memory
 from mfcli.threads import pin_threads
-
-# From glibc's malloc.h.
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
 
 def collect_seldom() -> None:
@@ -23,20 +21,10 @@ def prepare_for_work() -> None:
     import logging
 
     pin_threads()
-    _keep_freed_memory()
+    keep_freed_memory()
     if not os.environ.get("MF_DEBUG"):  # What a user should know is in the result's warnings.
         warnings.simplefilter("ignore")
         logging.disable()
-
-
-def _keep_freed_memory() -> None:
-    """Have glibc reuse freed arrays. Faulting in fresh pages takes an eighth of a short job."""
-    import ctypes
-
-    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
-        mallopt(_M_MMAP_THRESHOLD, 32 << 20)
-        mallopt(_M_TRIM_THRESHOLD, 128 << 20)
-        mallopt(_M_ARENA_MAX, 1)
 
 
 def leave(status: int) -> NoReturn:

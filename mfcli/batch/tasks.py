@@ -13,6 +13,7 @@ from mfcli.progress import Progress, silent
 from mfcli.staging.destinations import Series
 from mfcli.staging.group import Policy
 from mfcli.staging.temporaries import clear_leftovers
+from mfcli.threads import Spread, Work
 
 Status = Literal["ok", "damaged", "unreliable", "skipped", "failed"]
 
@@ -40,13 +41,13 @@ class Outcome(NamedTuple):
     wrong_usage: bool = False
 
 
-def run_task(task: Task, progress: Progress = silent) -> Outcome:
+def run_task(task: Task, progress: Progress = silent, spread: Spread | None = None) -> Outcome:
     """Run a task. Nothing but an interruption is raised."""
     started = time.perf_counter()
     try:
         from mfcli.api.calls import Call
 
-        result = task.job.run(task.media, task.outputs, Call(task.policy, progress))
+        result = task.job.run(task.media, task.outputs, Call(task.policy, progress, spread))
         outcome = Outcome(task.source, result.status, result.report(), task.job.describe(result))
     except (KeyboardInterrupt, SystemExit):
         raise
@@ -54,6 +55,24 @@ def run_task(task: Task, progress: Progress = silent) -> Outcome:
         raise_if_interrupted()
         outcome = failure(task.source, error)
     return outcome._replace(seconds=time.perf_counter() - started)
+
+
+def count_parts(task: Task) -> int:
+    """As `Job.count_parts`. A bad input is reported when it is run."""
+    try:
+        return task.job.count_parts(task.media)
+    except Exception:
+        raise_if_interrupted()
+        return 1
+
+
+def attempt(work: Work, progress: Progress) -> Any:
+    """In a worker: the result of some work, or else its error in a form that can be sent back."""
+    try:
+        return work(progress)
+    except Exception as error:
+        raise_if_interrupted()
+        return type(as_our_error(error))(explain(error))
 
 
 def failure(source: Path, error: BaseException) -> Outcome:

@@ -1,4 +1,4 @@
-"""A worker process of the local pool: pickled tasks in on stdin, outcomes out on stdout."""
+"""A worker process of the local pool: pickled work in on stdin, results out on stdout."""
 
 import gc
 import os
@@ -13,8 +13,9 @@ from typing import IO
 
 from mfcli.batch.interrupts import CLEANUP_SECONDS, catch_signals, interrupt
 from mfcli.batch.process import collect_seldom, leave, prepare_for_work
-from mfcli.batch.tasks import Task, run_task
-from mfcli.threads import share_cpus
+from mfcli.batch.tasks import attempt
+from mfcli.progress import silent
+from mfcli.threads import Work, share_cpus
 
 
 def serve(jobs: int) -> None:
@@ -28,17 +29,17 @@ def serve(jobs: int) -> None:
     share_cpus(jobs)
     collect_seldom()
     prepare_for_work()
-    tasks: SimpleQueue[Task] = SimpleQueue()
+    tasks: SimpleQueue[Work] = SimpleQueue()
     threading.Thread(target=_listen, args=(requests, tasks), daemon=True).start()
     while True:
-        pickle.dump(run_task(tasks.get()), replies)
+        pickle.dump(attempt(tasks.get(), silent), replies)
         replies.flush()
         # Cycles may hold a job's arrays. What survives, modules mostly, is not searched again.
         gc.collect()
         gc.freeze()
 
 
-def _listen(requests: IO[bytes], tasks: SimpleQueue[Task]) -> None:
+def _listen(requests: IO[bytes], tasks: SimpleQueue[Work]) -> None:
     try:
         with suppress(EOFError):
             while True:

@@ -56,6 +56,11 @@ class SeparateJob(Job[SeparateOptions]):
     def runs_alone(self) -> bool:
         return self.options.method == "pcp"
 
+    def count_parts(self, media: Media) -> int:
+        from mfcli.api.separation import count_parts
+
+        return count_parts(media, self.options)
+
     def takes_sequences(self, recursive: bool) -> bool:
         return self.sequence or not recursive
 

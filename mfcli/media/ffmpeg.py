@@ -35,6 +35,7 @@ _BUFFER_BYTES = 1 << 18  # gathers small frames into few system calls; large one
 _LONGEST_LOG_LINE = 4096
 _GRACE = 1  # seconds
 _STATUS_AFTER_SIGNAL = 255
+_KILLED = _STATUS_AFTER_SIGNAL, -9, -15  # as by a user, or for lack of memory
 _ERROR = re.compile(r"(?:\[[^]]*\] )*?\[(?:error|fatal|panic)\] (.*\S)")
 
 
@@ -68,6 +69,7 @@ class Ffmpeg:
         watch: Callable[[str], None] | None = None,
         data: Iterable[bytes] = (),
         outlets: Sequence[int] = (),
+        folder: Path | None = None,
     ) -> None:
         self._program = _find_program()
         self._release, self._is_outdated = "", False
@@ -79,6 +81,7 @@ class Ffmpeg:
             stderr=subprocess.PIPE,
             bufsize=_BUFFER_BYTES,
             env=_environment(),
+            cwd=folder,
             pass_fds=outlets,
             process_group=0,
         )
@@ -105,6 +108,13 @@ class Ffmpeg:
                 "later; unset IMAGEIO_FFMPEG_EXE to use the one that comes with it"
             )
         return _explain(status, self.errors) if status else None
+
+    def finish_reading(self) -> str | None:
+        """As `finish`, but one that was killed raises: that says nothing about its input."""
+        failure = self.finish()
+        if self._process.returncode in _KILLED:
+            raise MfError(failure)
+        return failure
 
     def interrupt(self) -> None:
         """Let ffmpeg complete its outputs, unless it is stuck on its input. Any thread may."""
@@ -156,7 +166,7 @@ def _find_program() -> str:
     program = get_ffmpeg_exe()
     if os.sep in program and not os.access(program, os.X_OK):
         raise MfError(f"IMAGEIO_FFMPEG_EXE names {program}, which cannot be run; unset it")
-    return program
+    return str(Path(program).absolute()) if os.sep in program else program
 
 
 def error_in(line: str) -> str | None:

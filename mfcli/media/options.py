@@ -15,6 +15,10 @@ def has_reached(time: float, moment: float) -> bool:
     return time >= moment - _TIME_TOLERANCE
 
 
+class EmptyRangeError(InputError):
+    """A clip has no frame in the time that is asked for."""
+
+
 @dataclass(frozen=True)
 class ReadOptions:
     """Of a clip, the frames from `start` up to, but without, `end`, in seconds.
@@ -53,7 +57,9 @@ class ReadOptions:
     def is_late(self, time: float) -> bool:
         return self.end is not None and has_reached(time, self.end)
 
-    def nothing_selected(self) -> InputError:
+    def nothing_selected(self) -> EmptyRangeError:
         """The error for a range in which the clip has no frame."""
         until = "on" if self.end is None else f"to {self.end:g} s"
-        return InputError(f"no frames from {self.start or 0:g} s {until}; check --start and --end")
+        return EmptyRangeError(
+            f"no frames from {self.start or 0:g} s {until}; check --start and --end"
+        )

@@ -6,6 +6,7 @@ from collections.abc import Generator
 from contextlib import closing
 from dataclasses import replace
 from fractions import Fraction
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,6 +21,14 @@ from mfcli.media.picture import fit_width, resize
 DEFAULT_RATE = Fraction(25)
 
 Alphas = Generator[np.ndarray, None, None]
+
+
+class Findings(NamedTuple):
+    """What reading has shown to be wrong with a source."""
+
+    damaged: bool
+    warnings: set[str]
+    damage: list[tuple[int, str]]
 
 
 class FrameSource(ABC):
@@ -54,6 +63,20 @@ class FrameSource(ABC):
     def frames(self, size: tuple[int, int] | None = None) -> Frames:
         """Every frame in order, in `format`, or area-scaled to `size` = (width, height)."""
 
+    @property
+    def findings(self) -> Findings:
+        return Findings(self.damaged, self._warnings, self._damage[-1:])
+
+    def add_findings(self, findings: Findings) -> None:
+        """Those of a reading in another process."""
+        self.damaged |= findings.damaged
+        self._warnings |= findings.warnings
+        self._damage += findings.damage
+
+    def note_frames_read(self, count: int) -> None:
+        """In all, if the source was read in parts."""
+        self._damage = [(count, cause) for _, cause in self._damage]
+
     def _report_damage(self, frames_read: int, cause: str) -> None:
         self.damaged = True
         self._damage.append((frames_read, cause))
@@ -87,10 +110,18 @@ class Clip(FrameSource):
     def frames(self, size: tuple[int, int] | None = None) -> Frames:
         return self._mended(self.options, size or self.layout.size)
 
-    def between(self, start: float, end: float) -> Frames:
-        """The frames from `start` up to `end`."""
+    @abstractmethod
+    def time_at(self, share: float) -> float:
+        """About when this share of a clip that can seek has passed."""
+
+    def keyframe_time(self, time: float) -> float:
+        """Where decoding has to begin, to get to a moment."""
+        return time
+
+    def between(self, start: float, end: float, size: tuple[int, int] | None = None) -> Frames:
+        """Those of `frames` from `start` up to `end`."""
         start, end = max(start, self.options.start or 0), min(end, self.options.end or math.inf)
-        return self._mended(replace(self.options, start=start, end=end), self.layout.size)
+        return self._mended(replace(self.options, start=start, end=end), size or self.layout.size)
 
     @abstractmethod
     def alphas(self) -> Alphas:

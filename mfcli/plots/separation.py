@@ -6,24 +6,24 @@ import numpy as np
 
 from mfcli.linalg.factors import Factors
 from mfcli.plots.figure import drawing, show_pixels
-from mfcli.separation.separated import Separated
+from mfcli.separation.separated import Snapshot
 
 _MOST_CELLS = 600
 
 
-def plot_frame(path: Path, title: str, frame: Separated) -> None:
+def plot_frame(path: Path, title: str, frame: Snapshot) -> None:
     """One frame as input, L, the size of S, and what the mask keeps."""
-    format, rank = frame.format, frame.model.rank
-    stills = [format.to_picture(each).pixels for each in (frame.planes, frame.low_rank())]
+    format, rank = frame.format, frame.rank
+    stills = [format.to_picture(each).pixels for each in (frame.planes, frame.low_rank)]
     levels = format.still_levels
-    sparse = np.abs(frame.residual()).max(axis=2)
+    sparse = np.abs(frame.residual).max(axis=2)
     shape = format.height / format.width / float(format.pixel_aspect)
     with drawing(path, (12, 0.8 + 3 * min(shape, 2)), title) as figure:
         axes = figure.subplots(1, 4)
         show_pixels(axes[0], stills[0], f"input at {frame.time:.2f} s", levels)
         show_pixels(axes[1], stills[1], f"low rank L (rank {rank})", levels)
         show_pixels(axes[2], sparse, "sparse |S|", (0, float(np.percentile(sparse, 99.9))))
-        show_pixels(axes[3], frame.mask(), f"mask ({100 * frame.coverage:.2g}%)")
+        show_pixels(axes[3], frame.mask, f"mask ({100 * frame.coverage:.2g}%)")
         for each in axes:
             each.set_aspect(1 / float(format.pixel_aspect))
 

@@ -1,7 +1,7 @@
 """Each method's way through a clip: its windows, and for each a fitted model."""
 
 from collections import deque
-from collections.abc import Generator
+from collections.abc import Generator, Iterable
 from contextlib import closing
 from typing import NamedTuple
 
@@ -10,6 +10,8 @@ import numpy as np
 from mfcli.background.model import Model
 from mfcli.background.reading import WINDOW_FRAMES, read_windows
 from mfcli.background.robust import RobustModel
+from mfcli.background.stretches import WHOLE, Excerpt, Stretch, count_stretches, divide
+from mfcli.background.survey import Survey
 from mfcli.background.textbook.nmf import NmfModel
 from mfcli.background.textbook.pcp import PcpModel, whole_clip
 from mfcli.background.textbook.svd import SvdModel
@@ -27,21 +29,40 @@ class Fitted(NamedTuple):
     """What the segmenter needs to know of the window. None if it is not to be segmented."""
 
 
+def most_stretches(clip: Clip, method: str) -> int:
+    return 1 if method == "pcp" else count_stretches(clip, WINDOW_FRAMES)
+
+
+def stretches_of(clip: Clip, settings: Settings) -> Iterable[Stretch]:
+    """Only `rpca` has any use for context."""
+    if settings.method == "pcp":
+        return [WHOLE]
+    return divide(clip, WINDOW_FRAMES, has_margins=settings.method == "rpca")
+
+
 def fit_windows(
-    clip: Clip, settings: Settings, needs: Needs, progress: Progress
+    clip: Clip,
+    stretch: Stretch,
+    survey: Survey,
+    settings: Settings,
+    needs: Needs,
+    progress: Progress,
 ) -> Generator[Fitted, None, None]:
-    with closing(_models(clip, settings, progress)) as models:
+    with closing(_models(clip, stretch, survey, settings, progress)) as models:
         for model in models:
             yield Fitted(model, _fit(model, needs))
 
 
-def _models(clip: Clip, settings: Settings, progress: Progress) -> Generator[Model, None, None]:
+def _models(
+    clip: Clip, stretch: Stretch, survey: Survey, settings: Settings, progress: Progress
+) -> Generator[Model, None, None]:
     method, rank, seed, robust = settings.method, settings.rank, settings.seed, None
     known = clip.format.from_picture(settings.background) if settings.background else None
     if method == "pcp":
         windows = whole_clip(clip, progress)
     else:
-        windows = read_windows(clip, progress, WINDOW_FRAMES, is_textbook=method != "rpca")
+        read = clip if stretch == WHOLE else Excerpt(clip, stretch)
+        windows = read_windows(read, progress, WINDOW_FRAMES, method != "rpca", stretch, survey)
     with closing(windows):
         for window in windows:
             match method:

@@ -1,6 +1,7 @@
 """One frame, taken apart. Each part at full size is worked out when a sink first asks for it."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -10,6 +11,19 @@ from mfcli.media.frames import FrameFormat, Planes
 from mfcli.separation.segmentation.edges import full_mask
 from mfcli.separation.segmentation.masks import Segmentation
 from mfcli.separation.tracking.detections import Detections
+
+
+class Snapshot(NamedTuple):
+    """A frame's parts at full size, which last when its model has gone."""
+
+    time: float
+    format: FrameFormat
+    rank: int
+    coverage: float
+    planes: Planes
+    low_rank: Planes
+    residual: np.ndarray
+    mask: np.ndarray
 
 
 @dataclass
@@ -73,3 +87,7 @@ class Separated:
         """S = M - L as (H, W, C) grey or RGB floats."""
         frame = self.format.to_pixels([plane.astype(np.float32) for plane in self.planes])
         return frame - self.format.to_pixels(self.low_rank())
+
+    def snapshot(self) -> Snapshot:
+        parts = self.planes, self.low_rank(), self.residual(), self.mask()
+        return Snapshot(self.time, self.format, self.model.rank, self.coverage, *parts)

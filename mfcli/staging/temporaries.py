@@ -56,6 +56,19 @@ def scratch_file(folder: Path, suffix: str = "", mode: int = 0o600) -> Iterator[
         yield path
 
 
+@contextmanager
+def scratch_stem(folder: Path) -> Iterator[Path]:
+    """A hidden name, to which other processes may add. All their files go when the block ends."""
+    with ExitStack() as cleanup:
+        stem = Temporaries(cleanup).name_in(folder.absolute(), "")
+        try:
+            yield stem
+        finally:
+            for name in list(names_in(folder)):
+                if name.startswith(f"{stem.name}."):
+                    remove(folder / name)
+
+
 def clear_leftovers(folder: Path) -> None:
     """Remove the temporary files of this host's runs that were killed."""
     runs = defaultdict(list)

@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 import signal
@@ -10,6 +11,8 @@ import numpy as np
 import psutil
 import pytest
 from PIL import Image
+
+LOOPBACK = ("--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-dashboard")
 
 
 @pytest.fixture
@@ -126,3 +129,26 @@ def in_private_mount():
 def unprivileged():
     """A command prefix under which permissions bind even root."""
     return usable("unshare", "--user") if os.geteuid() == 0 else ()
+
+
+@pytest.fixture
+def cluster(start, until, tmp_path):
+    """Start a scheduler and workers in a folder of their own: their address, and the workers."""
+    home = tmp_path / "elsewhere"
+    home.mkdir()
+
+    def dask(*arguments, prefix=()):
+        with (home / "log").open("a") as log:
+            command = (*prefix, "dask", *arguments, *LOOPBACK)
+            return start(*command, cwd=home, stdout=subprocess.DEVNULL, stderr=log)
+
+    def launch(count, prefix=(), *more):
+        dask("scheduler", "--port", 0, "--scheduler-file", "scheduler.json")
+        text = until(lambda: (text := (home / "scheduler.json").read_text()).endswith("}") and text)
+        address = json.loads(text)["address"]
+        options = ("--nthreads", 1, "--no-nanny", "--local-directory", home)
+        workers = [dask("worker", address, *options, *more, prefix=prefix) for _ in range(count)]
+        until(lambda: (home / "log").read_text().count("Registered to") == count)
+        return address, workers
+
+    return launch

@@ -4,37 +4,10 @@ import json
 import os
 import shutil
 import socket
-import subprocess
 
-import pytest
 from PIL import Image
 
 import mfcli
-
-LOOPBACK = ("--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-dashboard")
-
-
-@pytest.fixture
-def cluster(start, until, tmp_path):
-    """Start a scheduler and workers in a folder of their own: their address, and the workers."""
-    home = tmp_path / "elsewhere"
-    home.mkdir()
-
-    def dask(*arguments, prefix=()):
-        with (home / "log").open("a") as log:
-            command = (*prefix, "dask", *arguments, *LOOPBACK)
-            return start(*command, cwd=home, stdout=subprocess.DEVNULL, stderr=log)
-
-    def launch(count, prefix=(), *more):
-        dask("scheduler", "--port", 0, "--scheduler-file", "scheduler.json")
-        text = until(lambda: (text := (home / "scheduler.json").read_text()).endswith("}") and text)
-        address = json.loads(text)["address"]
-        options = ("--nthreads", 1, "--no-nanny", "--local-directory", home)
-        workers = [dask("worker", address, *options, *more, prefix=prefix) for _ in range(count)]
-        until(lambda: (home / "log").read_text().count("Registered to") == count)
-        return address, workers
-
-    return launch
 
 
 def test_a_run_that_loses_a_worker_gives_the_files_of_a_local_run(
@@ -61,7 +34,7 @@ def test_a_run_that_loses_a_worker_gives_the_files_of_a_local_run(
         assert json.loads(line) | {"seconds": 0} == report | {"seconds": 0}
 
     process = start("mf", "separate", long_clip, "-o", "stopped", "--scheduler", address)
-    until(lambda: list((tmp_path / "stopped").glob(".mf-*.mkv")))
+    until(lambda: list((tmp_path / "stopped").glob(".mf-*.spool")))
     process.terminate()
     assert process.wait(30) == 130
     until(lambda: not os.listdir(tmp_path / "stopped"))

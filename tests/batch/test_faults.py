@@ -75,7 +75,7 @@ def test_a_worker_that_dies_fails_only_its_own_input(start, until, long_clip, sh
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
 @pytest.mark.parametrize("marker", ["long.mp4", ".mf-"], ids=["decoder", "encoder"])
 def test_an_ffmpeg_that_dies_fails_the_input(start, until, long_clip, tmp_path, marker, number):
-    process = start("mf", "separate", long_clip)
+    process = start("mf", "separate", long_clip, "-j", 1)
     until(lambda: is_writing(tmp_path))
 
     def strike():

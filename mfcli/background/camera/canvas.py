@@ -69,9 +69,7 @@ class Stretch(NamedTuple):
     """None where the camera was lost."""
 
 
-def stretches(
-    poses: Sequence[np.ndarray | None], first: int, overlay: Overlay
-) -> Iterator[Stretch]:
+def canvases(poses: Sequence[np.ndarray | None], first: int, overlay: Overlay) -> Iterator[Stretch]:
     """Divide tracked frames, whose numbers begin with `first`."""
     size, guessed = (
         size_of(overlay.covered),

@@ -33,6 +33,10 @@ class PictureClip(Clip):
     def count_frames(self) -> int:
         return len(self._select(self.options))
 
+    def time_at(self, share: float) -> float:
+        indices = self._select(self.options)
+        return float(self._times[indices[round(share * (len(indices) - 1))]])
+
     def alphas(self) -> Alphas:
         layout = self.layout
         with closing(self._pictures(self.options)) as pictures:

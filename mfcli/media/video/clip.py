@@ -92,13 +92,21 @@ class VideoClip(Clip):
         seconds = min(duration, self.options.end or math.inf) - (self.options.start or 0)
         return max(1, round(stored * seconds / duration))
 
+    def time_at(self, share: float) -> float:
+        start, end = self.options.start or 0, self.options.end or math.inf
+        return start + share * (min(end, self.description.duration or start) - start)
+
+    def keyframe_time(self, time: float) -> float:
+        return self.keyframe_before(max(0, time)).time
+
     def keyframe_before(self, start: float | None) -> Entry:
         """The last one at or before `start` that a reading can begin at."""
         if not start or not self.can_seek:
             return Entry()
-        if start not in self._entries:
-            self._entries = {start: self._find_keyframe(start)}
-        return self._entries[start]
+        if (entry := self._entries.get(start)) is None:
+            entry = self._entries[start] = self._find_keyframe(start)
+            self._entries[entry.time] = entry
+        return entry
 
     def _find_keyframe(self, start: float) -> Entry:
         """Formats with no index can land after the start: back off."""
@@ -133,7 +141,7 @@ class VideoClip(Clip):
                     count += 1
                     yield Frame(planes, time)
             else:
-                if failure := ffmpeg.finish():
+                if failure := ffmpeg.finish_reading():
                     raise InputError(f"decoding stopped after {count} frames: {failure}")
                 log.damage = unread_part(self.probe.path) or log.damage
         if not count:

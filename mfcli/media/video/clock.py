@@ -81,7 +81,7 @@ def survey(path: Path, stream: int, tick: float, interval: float) -> Survey:
         *("-bsf:v", "showinfo,setts=ts=N", "-f", "null", "-"),
     ]
     with Ffmpeg(arguments, watch=watch) as ffmpeg:
-        ffmpeg.finish()  # what is wrong with the file is reported when it is decoded
+        ffmpeg.finish_reading()  # what is wrong with the file is reported when it is decoded
     clock = Clock(interval)
     times = array("d", (time for _, time in clock.times((None, t * tick) for t in ticks)))
     resets = [offset - clock.offsets[0] for offset in clock.offsets[1:]]

@@ -101,7 +101,7 @@ class _Report:
         ]
         self._lists_input = True
         with Ffmpeg(arguments, watch=self._watch) as ffmpeg:
-            self.failure = ffmpeg.finish()
+            self.failure = ffmpeg.finish_reading()
         self.errors = ffmpeg.errors
 
     @property

@@ -171,9 +171,10 @@ class ProresWriter(_Encoder):
         output = ["-vf", filters, "-c:v", encoder, "-profile:v", "4", "-vendor", "apl0"]
         super().__init__(path, format, source, fourcc_of(format, has_alpha=True), output)
 
-    def write(self, planes: Sequence[np.ndarray], time: float) -> None:
-        """Add a frame's red, green, blue and alpha."""
-        self._send([planes[1], planes[2], planes[0], planes[3]], time)
+    def write(self, frame: Frame) -> None:
+        """Add a frame of red, green, blue and alpha."""
+        red, green, blue, alpha = frame.planes
+        self._send([green, blue, red, alpha], frame.time)
 
 
 def check_video_writable(suffix: str) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from enum import Flag, auto
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -30,25 +30,40 @@ class Needs(Flag):
 EVERYTHING = Needs.MASKS | Needs.FRAMES | Needs.BACKGROUND
 
 
+class FinishedWindow(NamedTuple):
+    model: Model
+    coefficients: list[np.ndarray]
+    busiest: Separated | None
+    """Each frame's, and the frame with the most foreground, if any sink needs frames."""
+
+
 class Sink:
-    """Takes a window's frames in order, then its model, and at last the events."""
+    """Takes a window's frames in order, then the window, and at last the events.
+
+    It is given what its two `prepare` functions make. They may run in another process.
+    """
 
     needs: Needs
     warnings: Sequence[str] = ()
 
-    def prepare(self, frame: Separated) -> Any:
+    @staticmethod
+    def prepare(frame: Separated) -> Any:
         """What `take` is to get of a frame. Threads do this for several frames at once."""
+
+    @staticmethod
+    def prepare_window(window: FinishedWindow) -> Any:
+        """What `end_window` is to get."""
 
     def take(self, prepared: Any, time: float) -> None:
         pass
 
-    def follow(self, finder: EventFinder) -> None:
-        """After `take`, if masks are needed: the finder has the objects in that frame."""
+    def follow(self, finder: EventFinder, number: int) -> None:
+        """After `take`, if masks are needed: the finder has the objects in the frame `number`."""
 
     def end_event(self, happening: Happening) -> None:
         pass
 
-    def end_window(self, model: Model) -> None:
+    def end_window(self, prepared: Any) -> None:
         pass
 
     def finish(self, events: Sequence[Event]) -> None:

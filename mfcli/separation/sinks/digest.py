@@ -15,10 +15,9 @@ from mfcli.media.source import Clip
 from mfcli.media.video.cutting import frames_in
 from mfcli.media.video.writing import VideoWriter
 from mfcli.separation.drawing import draw_boxes, draw_caption, shown, shown_size
-from mfcli.separation.separated import Separated
 from mfcli.separation.sinks.base import FileSink, Needs
 from mfcli.separation.sinks.tracks import estimated_place
-from mfcli.separation.tracking.detections import Detections, Edges
+from mfcli.separation.tracking.detections import Edges
 from mfcli.separation.tracking.events import Event, EventFinder, Margins
 from mfcli.separation.tracking.history import History
 from mfcli.threads import ordered_map
@@ -38,15 +37,9 @@ class Digest(FileSink):
     def _open(self, files: ExitStack) -> None:
         self._history = History(files)
 
-    def prepare(self, frame: Separated) -> Detections:
-        return frame.detections
-
-    def take(self, prepared: Detections, time: float) -> None:
-        self._detections = prepared
-
-    def follow(self, finder: EventFinder) -> None:
-        places = [estimated_place(sighting, self._detections) for sighting in finder.sightings]
-        self._history.add(0, self._detections.time, finder, places)
+    def follow(self, finder: EventFinder, number: int) -> None:
+        places = [estimated_place(sighting, finder.latest) for sighting in finder.sightings]
+        self._history.add(number, finder.latest.time, finder, places)
 
     def finish(self, events: Sequence[Event]) -> None:
         clip, length = self._clip, min(float(1 / self._clip.rate), _LONGEST_FRAME)

@@ -4,17 +4,16 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from zipfile import ZipFile, ZipInfo
 
 import numpy as np
 
 from mfcli.background.camera.homography import nearest_affine, shift
-from mfcli.background.model import Model, Stored
+from mfcli.background.model import Stored
 from mfcli.background.window import Window
 from mfcli.media.source import Clip
-from mfcli.separation.separated import Separated
-from mfcli.separation.sinks.base import Needs, Sink
+from mfcli.separation.sinks.base import FinishedWindow, Needs, Sink
 from mfcli.separation.tracking.events import Event
 
 
@@ -30,36 +29,40 @@ def write_arrays(archive: ZipFile, arrays: Mapping[str, Any]) -> None:
             np.lib.format.write_array(file, np.asarray(values), allow_pickle=False)
 
 
+class _WindowFactors(NamedTuple):
+    arrays: dict[str, Any]
+    is_whole_clip: bool
+    planes: str
+    frame_shape: tuple[int, ...]
+
+
 class FactorSink(Sink, ABC):
     """Names each window's arrays. They carry a number, unless there is only one window."""
 
     needs = Needs.BACKGROUND | Needs.COEFFICIENTS
 
     def __init__(self) -> None:
-        self._coefficients: list[np.ndarray] = []
-        self._windows, self._has_pan = 0, False
+        self._windows, self._frames, self._has_pan = 0, 0, False
 
     @abstractmethod
     def _keep(self, arrays: dict[str, Any]) -> None: ...
 
-    def prepare(self, frame: Separated) -> np.ndarray:
-        return frame.estimate.coefficients
+    @staticmethod
+    def prepare_window(window: FinishedWindow) -> _WindowFactors:
+        own, stored = window.model.window, window.model.stored(np.array(window.coefficients))
+        shape = *own.pyramid.full.size[::-1], *stored.shape[2:]
+        return _WindowFactors(_arrays(own, stored), own.is_whole_clip, stored.planes, shape)
 
-    def take(self, prepared: np.ndarray, time: float) -> None:
-        self._coefficients.append(prepared)
-
-    def end_window(self, model: Model) -> None:
-        window, stored = model.window, model.stored(np.array(self._coefficients))
-        self._coefficients.clear()
-        arrays = _arrays(window, stored)
-        ending = "" if window.is_whole_clip else f"_{self._windows}"
+    def end_window(self, prepared: _WindowFactors) -> None:
+        arrays, is_whole_clip, self._planes, self._shape = prepared
+        arrays["frames"] = range(self._frames, self._frames + len(arrays["times"]))
+        ending = "" if is_whole_clip else f"_{self._windows}"
         self._keep({name + ending: each for name, each in arrays.items()})
-        self._windows += 1
+        self._windows, self._frames = self._windows + 1, arrays["frames"].stop
         self._has_pan |= "U" not in arrays
-        self._layout = stored.planes, (*window.pyramid.full.size[::-1], *stored.shape[2:])
 
     def finish(self, events: Sequence[Event]) -> None:
-        self._keep(header(*self._layout, self._has_pan))
+        self._keep(header(self._planes, self._shape, self._has_pan))
 
 
 class FactorFile(FactorSink):
@@ -85,7 +88,7 @@ class FactorArrays(FactorSink):
 
 def _arrays(window: Window, stored: Stored) -> dict[str, Any]:
     (U, s, Vt), canvas = stored.factors, window.canvas
-    arrays = {"s": s, "Vt": Vt, "frames": window.numbers, "times": window.times}
+    arrays = {"s": s, "Vt": Vt, "times": window.times}
     if canvas is None:
         return {"U": U, **arrays}
     size, (width, height) = (stored.shape[1], stored.shape[0]), window.pyramid.full.size

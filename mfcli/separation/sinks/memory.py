@@ -9,8 +9,8 @@ from mfcli.media.limits import check_clip_memory
 from mfcli.media.source import Clip
 from mfcli.separation.matting import cutout
 from mfcli.separation.removal import clean
-from mfcli.separation.separated import Separated
-from mfcli.separation.sinks.base import EVERYTHING, Needs, Sink
+from mfcli.separation.separated import Separated, Snapshot
+from mfcli.separation.sinks.base import EVERYTHING, FinishedWindow, Needs, Sink
 from mfcli.separation.tracking.events import Event
 
 _PARTS: dict[str, tuple[Needs, Callable[[Separated, FrameFormat], np.ndarray]]] = {
@@ -54,7 +54,7 @@ class Stack(Sink):
         self._name, self._format = name, format
         self._frames: list[np.ndarray] = []
 
-    def prepare(self, frame: Separated) -> np.ndarray:
+    def prepare(self, frame: Separated) -> np.ndarray:  # type: ignore[override]
         return without_single_channel(self._part(frame, self._format))
 
     def take(self, prepared: np.ndarray, time: float) -> None:
@@ -69,17 +69,17 @@ class BusiestFrame(Sink):
 
     needs = EVERYTHING
 
-    def __init__(self, show: Callable[[Separated], None]) -> None:
+    def __init__(self, show: Callable[[Snapshot], None]) -> None:
         self._show = show
-        self._frame: Separated | None = None
+        self._best: list[Snapshot] = []
 
-    def prepare(self, frame: Separated) -> Separated:
-        return frame
+    @staticmethod
+    def prepare_window(window: FinishedWindow) -> Snapshot:
+        assert window.busiest is not None
+        return window.busiest.snapshot()
 
-    def take(self, prepared: Separated, time: float) -> None:
-        if self._frame is None or prepared.coverage > self._frame.coverage:
-            self._frame = prepared
+    def end_window(self, prepared: Snapshot) -> None:
+        self._best = [max([*self._best, prepared], key=lambda frame: frame.coverage)]
 
     def finish(self, events: Sequence[Event]) -> None:
-        assert self._frame is not None
-        self._show(self._frame)
+        self._show(self._best[0])

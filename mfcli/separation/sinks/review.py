@@ -4,13 +4,12 @@ from base64 import b64encode
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from mfcli.background.model import Model
 from mfcli.media.source import Clip
 from mfcli.separation.drawing import shown_size, thumbnail
 from mfcli.separation.review.page import Card, write_page
 from mfcli.separation.review.timeline import Timeline
 from mfcli.separation.separated import Separated
-from mfcli.separation.sinks.base import Needs, Sink
+from mfcli.separation.sinks.base import FinishedWindow, Needs, Sink
 from mfcli.separation.tracking.events import Event, Happening, Span
 from mfcli.wording import clock_time, counted
 
@@ -34,7 +33,8 @@ class Review(Sink):
         self._thumbnails: list[bytes] = []
         self._unreliable: list[Span] = []
 
-    def prepare(self, frame: Separated) -> float:
+    @staticmethod
+    def prepare(frame: Separated) -> float:
         return frame.coverage
 
     def take(self, prepared: float, time: float) -> None:
@@ -43,9 +43,13 @@ class Review(Sink):
     def end_event(self, happening: Happening) -> None:
         self._thumbnails.append(thumbnail(happening, _THUMBNAIL_SIDE, _QUALITY))
 
-    def end_window(self, model: Model) -> None:
-        if model.window.kind == "lost":
-            self._unreliable.append(Span(model.window.times[0], model.window.times[-1]))
+    @staticmethod
+    def prepare_window(window: FinishedWindow) -> list[Span]:
+        times = window.model.window.times
+        return [Span(times[0], times[-1])] * (window.model.window.kind == "lost")
+
+    def end_window(self, prepared: list[Span]) -> None:
+        self._unreliable += prepared
 
     def finish(self, events: Sequence[Event]) -> None:
         header = f"<p>{counted(len(events), 'event')} in {clock_time(self._timeline.length)[:-1]}."

@@ -9,11 +9,11 @@ import cv2
 
 from mfcli.separation.separated import Separated
 from mfcli.separation.sinks.base import FileSink, Needs
-from mfcli.separation.tracking.events import Event
+from mfcli.separation.tracking.events import Event, EventFinder
 
 EVENT_COLUMNS = "start", "end", "duration", "box", "objects", "score", "peak"
 
-Boxes = tuple[int, list[tuple[int, ...]]]
+Boxes = list[tuple[int, ...]]
 
 
 class CsvSink(FileSink):
@@ -43,12 +43,15 @@ class BoxTable(CsvSink):
     needs = Needs.MASKS | Needs.FRAMES
     _heading = ("frame", "time", "x", "y", "width", "height")
 
-    def prepare(self, frame: Separated) -> Boxes:
+    @staticmethod
+    def prepare(frame: Separated) -> Boxes:
         if not frame.coverage:
-            return frame.number, []
+            return []
         outlines = cv2.findContours(frame.mask(), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
-        return frame.number, sorted(tuple(cv2.boundingRect(outline)) for outline in outlines)
+        return sorted(tuple(cv2.boundingRect(outline)) for outline in outlines)
 
     def take(self, prepared: Boxes, time: float) -> None:
-        number, boxes = prepared
-        self._rows.writerows((number, round(time, 6), *box) for box in boxes)
+        self._boxes, self._time = prepared, round(time, 6)
+
+    def follow(self, finder: EventFinder, number: int) -> None:
+        self._rows.writerows((number, self._time, *box) for box in self._boxes)

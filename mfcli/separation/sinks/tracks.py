@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
-from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import cv2
@@ -21,13 +20,6 @@ from mfcli.separation.tracking.track import Sighting, Track
 _MARGIN = 2  # working pixels, by which the mask's edges may lie outside a blob
 
 
-class _Measured(NamedTuple):
-    number: int
-    detections: Detections
-    blobs: np.ndarray
-    """For each, at full size: its centre, its area and its edges."""
-
-
 class TrackArrays(Sink):
     needs = Needs.MASKS | Needs.FRAMES
 
@@ -36,14 +28,16 @@ class TrackArrays(Sink):
         self._corrections: WeakKeyDictionary[Track, np.ndarray] = WeakKeyDictionary()
         """From each centroid at the working size to that at full size, when last measured."""
 
-    def prepare(self, frame: Separated) -> _Measured:
-        return _Measured(frame.number, frame.detections, _at_full_size(frame))
+    @staticmethod
+    def prepare(frame: Separated) -> np.ndarray:
+        """For each blob, at full size: its centre, its area and its edges."""
+        return _at_full_size(frame)
 
-    def take(self, prepared: _Measured, time: float) -> None:
-        self._measured = prepared
+    def take(self, prepared: np.ndarray, time: float) -> None:
+        self._blobs = prepared
 
-    def follow(self, finder: EventFinder) -> None:
-        number, detections, blobs = self._measured
+    def follow(self, finder: EventFinder, number: int) -> None:
+        detections, blobs = finder.latest, self._blobs
         places = [self._place(sighting, detections, blobs) for sighting in finder.sightings]
         self._history.add(number, detections.time, finder, places)
 
@@ -93,7 +87,7 @@ def _at_full_size(frame: Separated) -> np.ndarray:
     detections = frame.detections
     if not detections.pyramid.is_reduced or not len(detections.areas):
         return np.column_stack([detections.centres, detections.areas, detections.boxes])
-    labels = detections.labels
+    labels = detections.labels()
     nearest = np.where(labels > 0, labels, dilated(labels.astype(np.float32), _MARGIN))
     blobs, limits = np.zeros((len(detections.areas), 7)), np.tile(labels.shape[::-1], 2)
     for label, (blob, box) in enumerate(zip(blobs, detections.boxes, strict=True), 1):

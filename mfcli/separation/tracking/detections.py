@@ -24,11 +24,12 @@ class Detections:
     ) -> None:
         """`camera_step` is the homography from the frame before, if the camera moves."""
         self.planes, self.time = frame
-        self.pyramid, self.camera_step, self._logits = pyramid, camera_step, logits
+        self.pyramid, self.camera_step, self.shape = pyramid, camera_step, frame.planes[0].shape
         self.centres, self.boxes, self.areas = np.zeros((0, 2)), np.zeros((0, 4)), np.zeros(0, int)
         if logits is not None:
             patches = Patches(logits > 0)
-            self.labels, self.areas = patches.labels, patches.areas
+            self._places, self._owners = patches.places.astype("i4"), patches.owners.astype("i4")
+            self._logits, self.areas = logits.take(patches.places), patches.areas
             self.centres, self.boxes = patches.geometry()
 
     @cached_property
@@ -44,16 +45,25 @@ class Detections:
 
     def pixels(self, blobs: list[int]) -> tuple[np.ndarray, np.ndarray]:
         """The rows and the columns that some blobs cover."""
-        rows, columns = box = slices(self.joined(blobs)[0])
-        is_chosen = np.zeros(len(self.areas) + 1, bool)
-        is_chosen[1:][blobs] = True
-        down, across = is_chosen[self.labels[box]].nonzero()
-        return down + rows.start, across + columns.start
+        return np.divmod(self.places(blobs), self.shape[1])
+
+    def places(self, blobs: list[int]) -> np.ndarray:
+        """The same, as flat indices."""
+        return self._places[self._are_in(blobs)]
+
+    def labels(self) -> np.ndarray:
+        labels = np.zeros(self.shape, np.int32)
+        labels.put(self._places, self._owners + 1)
+        return labels
 
     def confidence(self, blobs: list[int]) -> float:
         """The segmenter's mean probability that they are an object."""
-        assert self._logits is not None
-        return float(probability(self._logits[self.pixels(blobs)]).mean())
+        return float(probability(self._logits[self._are_in(blobs)]).mean())
+
+    def _are_in(self, blobs: list[int]) -> np.ndarray:
+        is_chosen = np.zeros(len(self.areas), bool)
+        is_chosen[blobs] = True
+        return is_chosen.take(self._owners)
 
 
 def union(boxes: np.ndarray) -> np.ndarray:

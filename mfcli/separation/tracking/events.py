@@ -89,6 +89,7 @@ class EventFinder:
         self._ended: list[Happening] = []
         self._open: Happening | None = None
         self._closed_until = -math.inf
+        self.latest: Detections
         self.sightings: list[Sighting] = []
         """Those in the latest frame."""
         self.undecided_since = -math.inf
@@ -130,7 +131,7 @@ class EventFinder:
         pace = length, self._are_stills or length >= 1
         starts = [(s, motions[s.track].moved_since(s, detections, *pace)) for s in self.sightings]
         self._note(starts, detections, length)
-        self._before = detections
+        self._before = self.latest = detections
         self.undecided_since = min(
             [time, *(m.undecided_since(time, length) for m in motions.values())]
         )

@@ -3,7 +3,6 @@
 import math
 from functools import cache
 
-import cv2
 import numpy as np
 
 from mfcli.separation.tracking.detections import Detections, sizes
@@ -33,9 +32,9 @@ def place(
     tracks: list[Track], templates: list[Template], detections: Detections, blobs: list[int]
 ) -> bool:
     """Move each track to where it best covers what the others leave, if that explains the blobs."""
-    shape = detections.labels.shape
-    inside, claims = np.zeros(shape, bool), np.zeros(detections.labels.size, np.int8)
-    inside[detections.pixels(blobs)] = True
+    shape = detections.shape
+    inside, claims = np.zeros(math.prod(shape), bool), np.zeros(math.prod(shape), np.int8)
+    inside[blob_places := detections.places(blobs)] = True
     shifts = np.zeros((len(tracks), 2))
 
     def covered(i: int) -> np.ndarray:
@@ -63,7 +62,7 @@ def place(
         shifts[i] = odds @ moves / odds.sum()
         evident.append(is_own[scores.argmax()].mean() > _EVIDENT)
         claims[covered(i)] += 1
-    explained = cv2.countNonZero(claims[inside.ravel()].view(np.uint8))
+    explained = np.count_nonzero(claims[blob_places])
     if explained < _EXPLAINED * detections.areas[blobs].sum():
         return False
     evident[0] = True

@@ -134,7 +134,7 @@ class Motion:
     def _is_prominent(self, sighting: Sighting, detections: Detections) -> bool:
         area, (left, top, right, bottom) = self._track.area, self._track.box
         least = max(
-            _LARGE * detections.labels.size, _COMPACT * max(right - left, bottom - top) ** 2
+            _LARGE * math.prod(detections.shape), _COMPACT * max(right - left, bottom - top) ** 2
         )
         return area >= least and detections.confidence(sighting.blobs) > _SURE
 
