@@ -202,3 +202,14 @@ def test_a_camera_that_turns_away_for_a_moment_is_followed():
     lefts = [20] * 20 + [*range(20, 80, 3), *range(80, 20, -3)] + [20] * 100
     result = separate(filmed(empty_views(lefts)), outputs="events")
     assert (result.steadied, result.events) == (True, [])
+
+
+@pytest.mark.parametrize("ground", [0, 200])
+def test_a_patterned_ball_on_a_plain_ground_is_no_moving_camera(ground):
+    frames, truth = np.full((20, 100, 100), ground, np.float32), np.zeros((20, 100, 100), bool)
+    disc, pattern = np.hypot(*(np.indices((37, 37)) - 18)) <= 18, texture(3, (37, 37), 2, 110, 35)
+    for frame, mask, top in zip(frames, truth, 3 + 55 * np.linspace(-1, 1, 20) ** 2, strict=True):
+        mask[int(top) : int(top) + 37, 31:68] = disc
+        frame[mask] = pattern[disc]
+    result = separate(filmed(frames, noise=0), outputs="events")
+    assert (result.status, result.steadied, len(result.events)) == ("ok", False, 1)

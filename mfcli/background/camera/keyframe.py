@@ -13,6 +13,7 @@ PATCH = 13  # pixels; the side of what is followed around a corner
 _STILL, _AGREEMENT = 0.12, 0.7  # pixels
 _STILL_SHARE = 0.3  # of the corners: if so many have stayed, the others are wind or water
 _LEAST_SPAN = 0.55  # of the frame; corners that lie closer together may all be on one object
+_ACROSS = 0.75  # of the frame; the outer cells' corners lie anywhere within them
 _LEAST_OUTER_SHARE = 0.2  # of the corners around the middle, which a subject seldom covers
 _RIGIDITY = 0.05  # in corners: the pull towards a plain shift, turn and zoom
 
@@ -57,6 +58,12 @@ class Keyframe:
             self._doubted = self.is_central(self.corners)
         else:
             self._doubted = (np.abs(self.corners[:, None] - strays).max(axis=2) < cell / 2).any(1)
+
+    @property
+    def shows_scene(self) -> bool:
+        """Whether its pattern reaches across it. If not, that is a thing on a plain ground."""
+        spans = np.ptp(self.corners, axis=0) / self._size if len(self.corners) else np.zeros(2)
+        return bool(spans.max() > _ACROSS)
 
     def locate(self, picture: np.ndarray, guess: np.ndarray = IDENTITY) -> Match | None:
         """The pose of a picture, which is `guess` itself if the scene has not moved from there."""

@@ -34,6 +34,8 @@ def camera_moves(luma_of: Callable[[int], np.ndarray], steps: Sequence[float]) -
     by_run = np.maximum.reduceat(steps, range(0, count, _LASTING))
     jolts = (np.argsort(by_run)[-_PROBES // 2 :] * _LASTING).tolist()
     pictures = {number: high_pass(luma_of(number)) for number in {*spread, *jolts, count // 2}}
+    if np.mean([Keyframe(pictures[number]).shows_scene for number in spread[::2]]) < 0.5:
+        return False
     first = Keyframe(pictures[0])
     if (ends := first.locate(pictures[count - 1])) and ends.pose is IDENTITY:
         # It ends exactly where it began. If it moved meanwhile, that very view has been elsewhere.

@@ -11,6 +11,7 @@ from mfcli.background.camera.keyframe import PATCH
 from mfcli.background.filters import dilated, interpolated
 
 _CONSTANT = 8  # levels; what a codec does to something that does not change
+_STRAIGHT = 0.25  # of a side, in the mean of the frames
 _SHARP = 2 * _CONSTANT  # levels per pixel; such an edge of the scene changes more when it moves
 
 
@@ -23,10 +24,13 @@ class Overlay:
 
     @classmethod
     def bars_in(cls, lumas: np.ndarray) -> Self:
-        """The black rows and columns at the borders of all these frames."""
-        lit, covered = lumas.max(axis=0) > _CONSTANT, np.ones(lumas.shape[1:], bool)
-        left, top, width, height = cv2.boundingRect((lit | ~lit.any()).view(np.uint8))
-        picture = np.s_[top : top + height, left : left + width]
+        """The black rows and columns at the borders of all these frames.
+
+        A picture meets its bars along a straight edge. An object on a black ground does not.
+        """
+        lit, covered = lumas > _CONSTANT, np.ones(lumas.shape[1:], bool)
+        rows, columns = (_between_bars(lit.mean(axis=(0, axis))) for axis in (2, 1))
+        picture = rows, columns
         covered[picture] = False
         return cls(picture, covered)
 
@@ -63,3 +67,11 @@ class Overlay:
         """The picture within the bars, with its captions smoothed over."""
         shown = ~self.covered[self.picture]
         return interpolated(luma[self.picture], shown.astype(np.float32))
+
+
+def _between_bars(shares: np.ndarray) -> slice:
+    """`shares` say how much of each row, or of each column, is lit."""
+    lit = np.flatnonzero(shares).tolist()
+    if shares[[*lit[:3], *lit[-3:]]].max(initial=0) < _STRAIGHT:  # a codec blurs the edge
+        return slice(0, len(shares))
+    return slice(lit[0], lit[-1] + 1)

@@ -1,5 +1,6 @@
 """The connected parts of one frame's mask, at the working size."""
 
+import cv2
 import numpy as np
 
 from mfcli.background.pyramid import Pyramid
@@ -7,6 +8,8 @@ from mfcli.media.caching import cached_property
 from mfcli.media.frames import Frame
 from mfcli.separation.segmentation.network import probability
 from mfcli.separation.segmentation.patches import Patches
+
+_FAINT = -5  # a logit, which the thin part of a tail reaches and the ground beside it does not
 
 Edges = tuple[float, float, float, float]
 """A box as its left, top, right and bottom. The last two lie just outside it."""
@@ -31,6 +34,8 @@ class Detections:
             self._places, self._owners = patches.places.astype("i4"), patches.owners.astype("i4")
             self._logits, self.areas = logits.take(patches.places), patches.areas
             self.centres, self.boxes = patches.geometry()
+            self.linked_areas = _linked_areas(patches, logits)
+            """For each blob, the area of the largest that a faint trace joins it to."""
 
     @cached_property
     def luma(self) -> np.ndarray:
@@ -64,6 +69,16 @@ class Detections:
         is_chosen = np.zeros(len(self.areas), bool)
         is_chosen[blobs] = True
         return is_chosen.take(self._owners)
+
+
+def _linked_areas(blobs: Patches, logits: np.ndarray) -> np.ndarray:
+    if len(blobs.areas) < 2:
+        return blobs.areas
+    count, traces = cv2.connectedComponents((logits > _FAINT).view(np.uint8))
+    trace_of, largest = np.zeros_like(blobs.areas), np.zeros(count, blobs.areas.dtype)
+    trace_of[blobs.owners] = traces.take(blobs.places)
+    np.maximum.at(largest, trace_of, blobs.areas)
+    return largest[trace_of]
 
 
 def union(boxes: np.ndarray) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Giving each frame's blobs to the objects of the frames before."""
 
 from collections import defaultdict
-from itertools import count
+from itertools import compress, count
 
 import numpy as np
 
@@ -59,7 +59,7 @@ class Tracker:
             else:
                 owner.see(detections, blobs)
             sightings.append(Sighting(owner, blobs, is_alone=True))
-        _count_dwarfed(self.tracks, detections.time)
+        _count_dwarfed(self.tracks, sightings, detections)
         return sightings
 
     def _assign(self, detections: Detections) -> tuple[dict[int, Track], dict[int, list[Track]]]:
@@ -133,16 +133,21 @@ class Tracker:
         return [Sighting(track, blobs, is_alone=False) for track in tracks]
 
 
-def _count_dwarfed(tracks: list[Track], time: float) -> None:
-    """Note those that lie within a limb's reach of a much larger one, or are dust beside it."""
+def _count_dwarfed(tracks: list[Track], sightings: list[Sighting], detections: Detections) -> None:
+    """Note those that hang on a larger one, lie close to a much larger one, or are mere dust."""
+    dwarfed = {
+        track
+        for track, blobs, _ in sightings
+        if detections.linked_areas[blobs[0]] > _LIKE * track.area
+    }
     areas, size = np.array([(track.whole_area, track.whole_size) for track in tracks]).T
-    if areas.max() < _LIKE * areas.min():
-        return
-    boxes = np.array([track.box for track in tracks])
-    is_limb = (gaps(boxes, boxes) < _LIMB * size) & (_UNLIKE / 2 * areas[:, None] < areas)
-    is_dust = areas < min(_DUST, areas.max() / _DUST)
-    for index in np.flatnonzero(is_limb.any(axis=1) | is_dust):
-        tracks[index].dwarfed += tracks[index].seen_at == time
+    if areas.max() >= _LIKE * areas.min():
+        boxes = np.array([track.box for track in tracks])
+        is_limb = (gaps(boxes, boxes) < _LIMB * size) & (_UNLIKE / 2 * areas[:, None] < areas)
+        is_dust = areas < min(_DUST, areas.max() / _DUST)
+        dwarfed.update(compress(tracks, is_limb.any(axis=1) | is_dust))
+    for track in dwarfed:
+        track.dwarfed += track.seen_at == detections.time
 
 
 def _cheapest(costs: np.ndarray) -> dict[int, int]:
