@@ -23,8 +23,9 @@ from mfcli.errors import InputError
 from mfcli.media.formats import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 from mfcli.media.identify import Media, read_image
 from mfcli.media.picture import full_scale
+from mfcli.separation.choices import ENDINGS
 
-ALL_OUTPUTS = "background,foreground,mask,plate,preview,events,clips,boxes,residual,factors"
+ALL_OUTPUTS = ",".join(ENDINGS)
 FAIR_REFUSALS = ("sound only", "12-bit JPEG")
 COLOUR_TOLERANCE = 6  # levels, after decoding, modelling and rounding
 EXIT_OF_STATUS = {"ok": 0, "failed": 1, "damaged": 3, "unreliable": 3}

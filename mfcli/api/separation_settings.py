@@ -1,5 +1,6 @@
 """From what `separate` and `watch` are given to what the work needs."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from numbers import Real
@@ -9,7 +10,7 @@ import numpy as np
 from mfcli.api.calls import Source, as_source
 from mfcli.api.separation_options import SeparateOptions
 from mfcli.media.identify import Media
-from mfcli.media.source import FrameSource
+from mfcli.media.source import Clip, FrameSource
 from mfcli.separation.settings import Settings
 from mfcli.separation.tracking.events import EventFinder
 from mfcli.separation.zones import Zone, parse_zone, polygon
@@ -68,4 +69,6 @@ def finder_for(options: SeparateOptions, source: FrameSource, media: Media | Non
     """A folder's frames with no timing may lie any time apart, as those of a camera trap do."""
     is_timed = options.reading.fps or source.description.rate
     are_stills = bool(media and media.encoding == "folder" and not is_timed)
-    return EventFinder(options.min_gap, options.min_event, float(1 / source.rate), are_stills)
+    frames, length = isinstance(source, Clip) and source.estimated_frames, float(1 / source.rate)
+    duration = length * (frames or math.inf)
+    return EventFinder(options.min_gap, options.min_event, length, are_stills, duration)

@@ -127,6 +127,12 @@ def test_tracks_keep_their_numbers_through_a_crossing(zoom):
         assert np.median(rows["area"]) == pytest.approx(np.pi * 78 * zoom**2, rel=0.2)
 
 
+def test_a_slow_walker_in_a_short_clip_is_an_event():
+    frames = yard(30)
+    place(frames, np.linspace(60, 72, 30), top=40, size=(30, 5))
+    assert len(separate(filmed(frames), outputs="events").events) == 1
+
+
 def test_a_track_goes_on_behind_a_pillar_and_has_no_second_one_for_a_tail():
     frames = still(90, np.full((120, 240), 190, np.float32))
     for number, frame in enumerate(frames):

@@ -61,7 +61,7 @@ class Digest(FileSink):
                 yield next(frames), "no events", []
             return
         by_time = groupby(self._history.records(), lambda record: record["time"])
-        time, records = next(by_time)
+        time, records = next(by_time, (np.inf, iter(())))
         number = 0
         with closing(frames_in(self._clip, self._margins.around(events))) as frames:
             for frame in frames:

@@ -79,8 +79,14 @@ class EventFinder:
     """
 
     def __init__(
-        self, min_gap: float, min_length: float, frame_length: float, are_stills: bool = False
+        self,
+        min_gap: float,
+        min_length: float,
+        frame_length: float,
+        are_stills: bool = False,
+        duration: float = math.inf,
     ) -> None:
+        self._duration = duration
         self._min_gap, self._min_length, self._are_stills = min_gap, min_length, are_stills
         self._steps = deque([frame_length], maxlen=_RECENT_STEPS)
         self._tracker = Tracker()
@@ -127,7 +133,7 @@ class EventFinder:
         }
         for sighting in self.sightings:
             if sighting.track not in motions:
-                motions[sighting.track] = Motion(sighting, detections, before)
+                motions[sighting.track] = Motion(sighting, detections, before, self._duration)
         pace = length, self._are_stills or length >= 1
         starts = [(s, motions[s.track].moved_since(s, detections, *pace)) for s in self.sightings]
         self._note(starts, detections, length)

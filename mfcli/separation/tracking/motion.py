@@ -16,6 +16,7 @@ _REST = 2  # seconds without a step, or three frames if those are longer
 _WAYPOINT_SPACING = 0.25  # seconds
 _STEP = 1.5  # working pixels, which is more than the edge of a steady mask wavers
 _WAY, _LEAST_WAY, _MOST_WAY = 1.5, 5, 16  # an object's sizes; but within these working pixels
+_SLOW = 4  # working pixels a second; a short clip asks for no more way than that makes
 _LARGE = 0.005  # of the frame: an object for which to be there at all is news
 _COMPACT = 0.15  # an area over the longer side squared; streaks have less
 _SURE = 0.85  # the segmenter's mean probability
@@ -36,9 +37,10 @@ class Motion:
     """
 
     def __init__(
-        self, sighting: Sighting, detections: Detections, before: Detections | None
+        self, sighting: Sighting, detections: Detections, before: Detections | None, duration: float
     ) -> None:
-        """`before` is the frame before, if that shows the same scene."""
+        """`before` is the frame before, if that shows the same scene. `duration` is the clip's."""
+        self._most_way = min(max(_SLOW * duration, _LEAST_WAY), _MOST_WAY)
         self._track = track = sighting.track
         self._run = deque([self._mark(detections)])
         self.has_moved = self.stands_out = self._is_moving = False
@@ -104,7 +106,7 @@ class Motion:
         return True
 
     def _has_gone_far(self) -> bool:
-        way = min(max(_WAY * self._track.whole_size, _LEAST_WAY), _MOST_WAY)
+        way = min(max(_WAY * self._track.whole_size, _LEAST_WAY), self._most_way)
         return any(_distance(each, self._last) >= way for each in self._run)
 
     def _has_stepped(self, detections: Detections) -> bool:
