@@ -1,5 +1,7 @@
 """The robust subspace for frames that arrive one by one. It knows only the past."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from mfcli.background.bands import LUMA
@@ -12,6 +14,14 @@ from mfcli.media.frames import Planes
 _SAMPLES = 32
 _WIDEST_SPACING = 128  # frames, so that the samples span a few minutes
 _RATE, _GHOST_RATE = 0.03, 0.5  # shares of a frame's residual, by which the scene follows it
+
+
+@dataclass
+class PastFrame:
+    seen: Observations
+    judged: np.ndarray | None = None
+    """What the model's user has made of it, if anything."""
+    judged_at: int = 0
 
 
 class OnlineModel:
@@ -27,7 +37,8 @@ class OnlineModel:
     ) -> None:
         """`scene` is the bands of the empty scene, if that is known."""
         self._pyramid, self._rank, self._seed, self._scene = pyramid, rank, seed, scene
-        self._samples: list[Observations] = []
+        self.past: list[PastFrame] = []
+        """The samples."""
         self._luma: np.ndarray | None = None
         self._spacing, self._frames = 1, 0
         self.sampled = 0
@@ -45,15 +56,15 @@ class OnlineModel:
             seen.previous[0] = self._luma
         self._luma = seen.frames[0, LUMA]
         if self._frames % self._spacing == 0:
-            if len(self._samples) == _SAMPLES and self._spacing < _WIDEST_SPACING:
-                self._samples, self._spacing = self._samples[::2], 2 * self._spacing
-            self._samples = [*self._samples[1 - _SAMPLES :], seen]
+            if len(self.past) == _SAMPLES and self._spacing < _WIDEST_SPACING:
+                self.past, self._spacing = self.past[::2], 2 * self._spacing
+            self.past = [*self.past[1 - _SAMPLES :], PastFrame(seen)]
             self.sampled += 1
         self._frames += 1
         return seen
 
     def samples(self) -> Observations:
-        frames, previous, visible = zip(*self._samples, strict=True)
+        frames, previous, visible = zip(*(each.seen for each in self.past), strict=True)
         shown = None
         if any(each is not None for each in visible):
             shown = np.vstack(

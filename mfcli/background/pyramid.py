@@ -19,7 +19,8 @@ from mfcli.errors import InputError
 from mfcli.media.frames import FrameFormat, Planes
 from mfcli.media.picture import resize
 
-_MOST_PIXELS, _LEAST_PIXELS = 120_000, 72_000  # around the size that the segmenter was trained at
+STORED, LIVE = (72_000, 120_000), (57_600, 80_000)
+"""The least and the most pixels of a reduced frame. The segmenter is trained at such sizes."""
 # Deep data is scaled until it looks like ordinary video: the scene spans most of the levels, unless
 # that would make the noise larger than a camera's at night.
 _SCENE_LEVELS, _MOST_NOISE = 200, 8
@@ -38,8 +39,8 @@ class Pyramid:
     """A working frame of the empty scene, if one is known. Its texture fills gaps."""
 
     @classmethod
-    def of(cls, full: FrameFormat) -> Self:
-        working = full.resized(*_working_size(full.size))
+    def of(cls, full: FrameFormat, pixels: tuple[int, int] = STORED) -> Self:
+        working = full.resized(*_working_size(full.size, *pixels))
         if full.is_yuv:
             black, white, chroma = full.colour.levels(full.bits)
             gain = 255 / np.array([white - black, chroma, chroma], np.float32)
@@ -175,11 +176,11 @@ def _enlarged(plane: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
     return plane if plane.shape == shape else cv2.resize(plane, shape[::-1])
 
 
-def _working_size(size: tuple[int, int]) -> tuple[int, int]:
+def _working_size(size: tuple[int, int], least: int, most: int) -> tuple[int, int]:
     pixels = size[0] * size[1]
-    factor: float = math.ceil(math.sqrt(pixels / _MOST_PIXELS))  # a whole one is cheapest
+    factor: float = math.ceil(math.sqrt(pixels / most))  # a whole one is cheapest
     if factor == 1:
         return size
-    factor = min(factor, math.sqrt(pixels / _LEAST_PIXELS))
+    factor = min(factor, math.sqrt(pixels / least))
     width, height = (max(1, round(side / factor / bands.STRIDE)) * bands.STRIDE for side in size)
     return width, height

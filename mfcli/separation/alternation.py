@@ -1,6 +1,6 @@
 """Fit the background, segment the samples, and fit again without what was found."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import cv2
@@ -13,7 +13,6 @@ from mfcli.background.subspace import LEAST_NOISE
 from mfcli.separation.segmentation.network import (
     DISTURBED,
     GHOST,
-    NOTHING,
     OBJECT,
     Segmenter,
     probability,
@@ -63,7 +62,7 @@ def reweighted(
     """The samples' weights, by what the segmenter finds in them."""
     comparisons = map(samples.compared, range(len(backgrounds)), backgrounds)
     judged = parallel_map(lambda each: judge(each, segmenter(each, statistics)), comparisons)
-    return _weights(*np.stack(judged, axis=1))
+    return weights_from(judged)
 
 
 def stillness(samples: Observations) -> np.ndarray:
@@ -87,15 +86,15 @@ def _inliers(residuals: np.ndarray, visible: np.ndarray | None) -> np.ndarray:
 
 def judge(sample: Comparison, logits: np.ndarray | None) -> np.ndarray:
     """How surely a sample shows the background, and how surely the model does not."""
+    judged = np.zeros((2, *sample.previous.shape), np.float32)
     if logits is None:
-        logits = np.full(sample.frame.shape, NOTHING)
-    objects = logits[OBJECT].max(axis=0)
-    clear = np.square(_certainty(-objects))
-    undisturbed = np.maximum(_certainty(-dilated(logits[DISTURBED], 1)), _BESIDE_OBJECT)
-    revealing = _ghosts(sample, objects, logits[GHOST])
-    if sample.visible is not None:
-        clear, revealing = clear * sample.visible, revealing * sample.visible
-    return np.stack([clear * undisturbed, revealing])
+        judged[0] = 1
+    else:
+        objects = logits[OBJECT].max(axis=0)
+        undisturbed = np.maximum(_certainty(-dilated(logits[DISTURBED], 1)), _BESIDE_OBJECT)
+        judged[0] = np.square(_certainty(-objects)) * undisturbed
+        judged[1] = _ghosts(sample, objects, logits[GHOST])
+    return judged if sample.visible is None else judged * sample.visible
 
 
 def _ghosts(sample: Comparison, objects: np.ndarray, ghosts: np.ndarray) -> np.ndarray:
@@ -103,9 +102,9 @@ def _ghosts(sample: Comparison, objects: np.ndarray, ghosts: np.ndarray) -> np.n
 
     A patch is judged as a whole, and also by which of the two pictures has its outline.
     """
-    of_object, of_ghost = probability(objects), probability(ghosts)
-    if of_ghost.max() < _POSSIBLE:
+    if probability(ghosts.max()) < _POSSIBLE:
         return np.zeros_like(ghosts)
+    of_object, of_ghost = probability(objects), probability(ghosts)
     patches = dilated((of_object + of_ghost > _POSSIBLE).view(np.uint8), 1)
     labels = cv2.connectedComponents(patches)[1].astype(np.intp)
     rim = patches * dilated(1 - patches, 3)
@@ -125,7 +124,8 @@ def _certainty(logits: np.ndarray) -> np.ndarray:
     return np.tanh(np.maximum(logits, 0) / 2)
 
 
-def _weights(clear: np.ndarray, revealing: np.ndarray) -> np.ndarray:
+def weights_from(judged: Sequence[np.ndarray]) -> np.ndarray:
     """Where enough samples show that the model holds an object, only those samples count."""
+    clear, revealing = np.stack(judged, axis=1)
     has_ghost = _GHOST_WORTH * revealing.sum(axis=0) > clear.sum(axis=0)
     return np.where(has_ghost, ratio(revealing, revealing.max(axis=0)), clear)

@@ -9,12 +9,13 @@ from mfcli.background.online import OnlineModel
 from mfcli.background.pyramid import Pyramid
 from mfcli.background.window import Framing
 from mfcli.media.frames import Planes
-from mfcli.separation.alternation import alternate, fitted, judge, reweighted, stillness
+from mfcli.separation.alternation import alternate, fitted, judge, stillness, weights_from
 from mfcli.separation.segmentation.masks import Segmentation, find_logits, segment
 from mfcli.separation.segmentation.network import shipped_segmenter
 from mfcli.separation.settings import Settings
 
 _FIRST_FIT, _REFIT_EVERY = 4, 8  # samples
+_JUDGED_AGAIN = 6  # samples in a refit; the others keep the weights that an earlier model gave
 _VAST, _UNCHANGED = 0.25, 0.9  # of the frame; of such a mask
 _STUCK = 75  # frames; a vast mask that stands for so long is new light, or a camera that was moved
 
@@ -50,7 +51,9 @@ class LiveSegmenter:
             return None
         comparison = seen.compared(0, model.backgrounds(seen)[0])
         logits = find_logits(comparison, self._statistics, self._settings.sensitivity)
-        model.update(comparison, *judge(comparison, logits))
+        model.update(comparison, *(judged := judge(comparison, logits)))
+        if (latest := model.past[-1]).seen is seen:
+            latest.judged, latest.judged_at = judged, model.sampled
         found = segment(self.framing, 0, comparison, logits, self._scope)
         if self._is_stuck(found):
             self._model = None
@@ -69,9 +72,12 @@ class LiveSegmenter:
         samples = model.samples()
         if self._statistics is None:
             return deque(alternate(samples, model.fit, shipped_segmenter), 1)[0].statistics
-        weights = reweighted(
-            samples, model.backgrounds(samples), self._statistics, shipped_segmenter()
-        )
+        stalest = sorted(model.past, key=lambda each: each.judged_at)
+        for each in stalest[: _JUDGED_AGAIN + sum(each.judged is None for each in stalest)]:
+            sample = each.seen.compared(0, model.backgrounds(each.seen)[0])
+            each.judged = judge(sample, shipped_segmenter()(sample, self._statistics))
+            each.judged_at = model.sampled
+        weights = weights_from([each.judged for each in model.past if each.judged is not None])
         if model.is_forgetting:  # what has rested all along becomes background
             weights = np.where(weights.sum(axis=0) < 1, stillness(samples), weights)
         return fitted(samples, model.fit, weights, is_rough=False).statistics

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from mfcli.background.pyramid import Pyramid
+from mfcli.background.pyramid import LIVE, Pyramid
 from mfcli.errors import InputError
 from mfcli.media.addresses import redacted
 from mfcli.media.identify import Media
@@ -140,7 +140,7 @@ class Watcher:
         files: Files,
         footage_since: Callable[[float], Footage],
     ) -> None:
-        task, pyramid, connection = self._task, Pyramid.of(source.format), self._connection
+        task, pyramid, connection = self._task, Pyramid.of(source.format, LIVE), self._connection
         settings, finder = task.settings_for(source), task.finder_for(source, media)
         segmenter, wants_masks = LiveSegmenter(pyramid, settings), "mask" in files.names
         announcer = Announcer(files, task.margins, footage_since, self.notice, self._tell)
