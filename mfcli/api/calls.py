@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, ParamSpec, TypeVar
 import numpy as np
 
 from mfcli.api.options import Options
+from mfcli.api.parameters import full_docstring
 from mfcli.api.results import Result
 from mfcli.errors import InputError, MfError, OptionError, as_our_error
 from mfcli.media.identify import Media
@@ -56,6 +57,7 @@ def public(function: Callable[Arguments, Value]) -> Callable[Arguments, Value]:
                 raise
             raise as_our_error(error) from error
 
+    checked.__doc__ = full_docstring(function)
     return checked
 
 

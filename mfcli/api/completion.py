@@ -89,11 +89,15 @@ def fill(
     overwrite: bool = False,
     progress: Progress = silent,
 ) -> FillResult:
-    """Fill what is marked in `holes` (in an array: not zero), and any NaN. Known values stay.
+    """Infer what is missing from an image, a clip or a table. Known values stay.
 
-    A 2-D array is a table, unless it is of unsigned integers and comes with `holes`: that is a
-    grey image. `grow` widens the holes by so many pixels. `lossy` writes ordinary H.264 in place
-    of lossless video.
+    source: A file, a folder of frames or an array. NaN in it is missing. A 2-D array is a table,
+        unless it is of unsigned integers and comes with `holes`: that is a grey image.
+    output: A file. Without it, the result has the array `filled`.
+    holes: An image or a clip that is painted where values are missing, or an array that is not 0.
+    grow: Widen the holes by so many pixels.
+    rank: That of a table, or of a clip's background. By default it is chosen from the data.
+    lossy: Write ordinary H.264 in place of lossless video.
     """
     reading = ReadOptions(gray, width, start, end, fps, channel, series)
     options = FillOptions(

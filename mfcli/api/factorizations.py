@@ -1,5 +1,7 @@
 """The factorizations on their own, with the checks that their kernels leave to the caller."""
 
+from dataclasses import dataclass, field
+
 import numpy as np
 
 from mfcli.api.calls import Source, as_source, public
@@ -16,14 +18,23 @@ from mfcli.progress import Progress, silent
 from mfcli.threads import limited_threads
 
 
+@dataclass(frozen=True)
+class LowRankPlusSparse(pcp_kernel.Pursuit):
+    """A pursuit with its two parts as arrays. `factors` is the SVD of L."""
+
+    L: np.ndarray = field(repr=False)
+    S: np.ndarray = field(repr=False)
+
+
 @public
 def randomized_svd(
     matrix: Source, rank: int, *, seed: int = 0, oversampling: int = 16, power_iterations: int = 3
 ) -> Factors:
-    """The leading `rank` singular triplets of a 2-D array or .npy file, as `U, s, Vt`.
+    """The leading singular triplets of a matrix, as `U, s, Vt`.
 
-    `rank` is capped at the shorter side. More `oversampling` and `power_iterations` sharpen the
-    last values of a flat spectrum.
+    rank: How many. It is capped at the shorter side.
+    oversampling: How many more directions are tried.
+    power_iterations: More of these, or of those, sharpen the last values of a flat spectrum.
     """
     check_counts(rank=rank or 0, oversampling=oversampling or 0)
     check_counts(least=0, power_iterations=power_iterations)
@@ -40,14 +51,17 @@ def randomized_svd(
 @public
 def pcp(
     matrix: Source, *, lam: float | None = None, progress: Progress = silent
-) -> pcp_kernel.Pursuit:
+) -> LowRankPlusSparse:
     """Principal component pursuit: min |L|* + lam |S|_1 with L + S = M.
 
-    `lam` defaults to 1 / sqrt(max(m, n)). L is the result's `factors.product()`.
+    lam: The weight of the sparse part. The default is 1 / sqrt(max(m, n)).
     """
     check_weight(lam)
     with limited_threads():
-        return pcp_kernel.pcp(_finite_matrix(matrix), lam=lam, progress=progress)
+        M = _finite_matrix(matrix)
+        pursuit = pcp_kernel.pcp(M, lam=lam, progress=progress)
+        L = pursuit.factors.product()
+    return LowRankPlusSparse(**vars(pursuit), L=L, S=M - L)
 
 
 @public
@@ -55,6 +69,8 @@ def nmf(matrix: Source, rank: int, *, seed: int = 0) -> nmf_kernel.NonNegativeFa
     """Non-negative `W` and `H` whose product is closest to a non-negative matrix.
 
     The result's `converged` is false if it was still improving after its `iterations`.
+
+    rank: The columns of W, and the rows of H.
     """
     check_counts(rank=rank or 0)
     check_seed(seed)

@@ -109,11 +109,17 @@ def separate(
     overwrite: bool = False,
     progress: Progress = silent,
 ) -> SeparateResult:
-    """Separate a video, a folder of frames, a stack, an array with frames first, or a 2-D matrix.
+    """Split a clip into a low-rank background and a sparse foreground.
 
-    `output` is a folder for the `outputs`, or maps each output's name to its file. Without it,
-    they come back in `arrays`. `region` and `ignore` each take a zone or a list of zones. A zone is
-    an image, an array, or the numbers of a rectangle or a polygon. Times are in seconds.
+    source: A video, a folder of frames, a stack, an array with frames first, or a 2-D matrix.
+    output: A folder for the outputs, or a mapping from each output's name to its file. Without it,
+        they come back in the result's `arrays`.
+    outputs: Their names, as `mf separate --help` lists them. The default is background,
+        foreground, mask and plate.
+    method: "rpca", which gives the best masks, or the textbook "pcp", "svd" or "nmf".
+    rank: The background's. By default rpca chooses it, and svd and nmf use 2.
+    lam: The weight of the sparse part in pcp. The default is 1 / sqrt(the longer side).
+    plot: A file for a figure of the frame with the most foreground.
     """
     options = SeparateOptions(
         reading=ReadOptions(gray, width, start, end, fps, channel, series),

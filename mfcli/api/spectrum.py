@@ -87,10 +87,14 @@ def inspect(
     overwrite: bool = False,
     progress: Progress = silent,
 ) -> InspectResult:
-    """Find the `top` singular values of an image, clip, table or .mfz file; 10 unless given.
+    """Find the singular values of an image, a clip, a table or an .mfz file.
 
-    `center` takes the mean frame or row away first, which is PCA. `map` is "pca", "isomap" or
-    "tsne". `plot` and `components` name figures to write.
+    source: A file, a folder of frames or an array.
+    top: How many values to give. The default is 10.
+    center: Take the mean frame or row away first, which is PCA.
+    map: Lay the frames out in two dimensions, by "pca", "isomap" or "tsne".
+    plot: A file for a figure of the values.
+    components: A file for a figure of the leading singular vectors.
     """
     reading = ReadOptions(gray, width, start, end, fps, channel, series)
     options = InspectOptions(reading=reading, seed=seed, top=top, center=center, map=map)

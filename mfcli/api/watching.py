@@ -57,11 +57,14 @@ def watch(
     seed: int = 0,
     overwrite: bool = False,
 ) -> Generator[Notice, None, None]:
-    """Watch one source or several: "-", pipes, files, cameras, and RTSP or HTTP addresses.
+    """Yield a `Notice` as each thing happens in live video, until all sources have ended.
 
-    It yields a `Notice` as each thing happens, until all sources have ended. Closing the iterator
-    stops the watch, and finishes the files of open events. `output` is a folder for the `outputs`,
-    which are "clips" unless given; without it nothing is written. The rest is as in `separate`.
+    Closing the iterator stops the watch, and finishes the files of open events.
+
+    sources: One or several of "-", a pipe, a file, a camera, and an RTSP or HTTP address.
+    output: A folder for the outputs. Without it, nothing is written.
+    outputs: Any of "clips", which is the default, "events" and "mask".
+    rank: The background's. By default it is chosen from the frames.
     """
     options = SeparateOptions(
         reading=ReadOptions(gray, width, fps=fps, channel=channel, series=series),

@@ -142,7 +142,7 @@ def _bar(share: float) -> str:
 @seed_option
 @batch_options
 def inspect(**given: Any) -> None:
-    """Show the singular values of images, clips, .npy and .mfz files."""
+    """Show the singular values of images, clips and arrays."""
     if given["map"] and not (given["plot"] or given["as_json"]):
         raise OptionError("--map needs --plot FILE to draw it, or --json for its coordinates")
     execute(typed(InspectJob, given, options=typed(InspectOptions, given)), given)

@@ -90,7 +90,8 @@ batch_options = together(
         "--jobs",
         type=COUNT,
         metavar="N",
-        help="Inputs to work on at once. The default is what CPUs and memory allow.",
+        help="Inputs, or stretches of one long clip, to work on at once. "
+        "The default is what CPUs and memory allow.",
     ),
     click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster."),
     click.option("--json", "as_json", is_flag=True, help="Print one JSON object for each input."),

@@ -7,7 +7,6 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
 from matplotlib.offsetbox import AnnotationBbox, OffsetImage
-from matplotlib.ticker import MaxNLocator
 
 from mfcli.plots.figure import COLOURS, drawing, plain_ticks, show_pixels, shown
 from mfcli.spectrum.spectrum import ENERGY_SHARES, Spectrum
@@ -35,6 +34,7 @@ def plot_spectrum(
         panels = figure.subplot_mosaic(mosaic, height_ratios=heights)
         _draw_values(panels["values"], spectrum)
         _draw_energy(panels["energy"], spectrum)
+        panels["values"].set_xlim(panels["energy"].get_xlim())
         if views.matrix is not None:
             _draw_matrix(panels["matrix"], views.matrix, views.levels, spectrum.shape[0])
         if layout is not None:
@@ -56,20 +56,19 @@ def plot_components(
         cells = [(2 * (place // columns), place % columns) for place in range(count)]
         if mean is not None:
             show_pixels(figure.add_subplot(grid[cells.pop(0)]), mean, "mean", views.levels)
+        reach = 0.55 * np.ptp(spectrum.courses[:, : len(cells)], axis=0).max()
         for index, (row, column) in enumerate(cells):
             share = spectrum.energy_shares[index]
             name = f"{index + 1}: {100 * share:.3g}% of the {'variance' if centered else 'energy'}"
             _draw_component(figure.add_subplot(grid[row, column]), views.components[index], name)
-            _draw_course(
-                figure.add_subplot(grid[row + 1, column]), spectrum.courses[:, index], views
-            )
+            axes = figure.add_subplot(grid[row + 1, column])
+            _draw_course(axes, spectrum.courses[:, index], reach, views)
 
 
 def _draw_values(axes: Axes, spectrum: Spectrum) -> None:
     values = spectrum.values[spectrum.values > 0]
-    axes.plot(np.arange(1, len(values) + 1), values, marker="." if len(values) <= 60 else "")
+    axes.semilogx(np.arange(1, len(values) + 1), values, marker="." if len(values) <= 60 else "")
     axes.set(title="Singular values", xlabel="rank")
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     if len(values):
         axes.set_yscale("log")
         plain_ticks(axes)
@@ -142,7 +141,10 @@ def _draw_component(axes: Axes, component: np.ndarray, name: str) -> None:
     show_pixels(axes, component, name, (0 if low > -reach / 20 else -reach, reach))
 
 
-def _draw_course(axes: Axes, course: np.ndarray, views: Views) -> None:
+def _draw_course(axes: Axes, course: np.ndarray, reach: float, views: Views) -> None:
+    """All have one scale, each around its own middle."""
     axes.plot(np.arange(len(course)) if views.times is None else views.times, course, linewidth=0.8)
+    if reach:
+        axes.set_ylim((course.min() + course.max()) / 2 + np.array([-reach, reach]))
     axes.set_xlabel("row" if views.times is None else "time, s")
     axes.ticklabel_format(axis="y", useOffset=False)

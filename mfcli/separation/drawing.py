@@ -37,7 +37,7 @@ def draw_boxes(picture: np.ndarray, boxes: Iterable[Edges], size: tuple[int, int
     for box in boxes:
         edges = np.multiply(box, limits) / np.tile(size, 2) + 2 * width * np.array([-1, -1, 1, 1])
         left, top, right, bottom = edges.clip(0, limits - 1).astype(int).tolist()
-        for colour, thickness in (((0, 0, 0), width + 2), (_BOX_COLOUR, width)):
+        for colour, thickness in (((0, 0, 0), width + 2), (_BOX_COLOUR, width + 1)):
             cv2.rectangle(picture, (left, top), (right, bottom), colour, thickness)
 
 

@@ -1,3 +1,4 @@
+import inspect
 import subprocess
 import sys
 import threading
@@ -23,6 +24,13 @@ def test_every_public_name_resolves_and_none_loads_early():
     subprocess.run(
         [sys.executable, "-c", "import mfcli, sys; exit('numpy' in sys.modules)"], check=True
     )
+
+
+@pytest.mark.parametrize("name", [name for name in mfcli.__all__ if name.islower()])
+def test_a_docstring_explains_every_parameter(name):
+    function = getattr(mfcli, name)
+    parameters = inspect.signature(function).parameters
+    assert [each for each in parameters if f"\n{each}: " not in function.__doc__] == []
 
 
 @pytest.mark.parametrize(
