@@ -167,7 +167,7 @@ def check_image(path, scratch):
     filled = read_output(scratch, mf_ok(scratch, "fill", path, "--holes", "holes.png"))
     require("known pixels kept", np.array_equal(filled.pixels[known], picture.pixels[known]), True)
 
-    (stored,) = mf_ok(scratch, "compress", path)["outputs"].values()
+    (stored,) = mf_ok(scratch, "compress", path, "--psnr", "36")["outputs"].values()
     again = read_output(scratch, mf_ok(scratch, "decompress", scratch / stored))
     require("decoded type", again.pixels.dtype, picture.pixels.dtype)
     require(
@@ -197,9 +197,8 @@ def check_format(path, scratch):
     else:
         check_reading(path, read_image(path))
         check_clip(path, scratch)
-        require(
-            "a warning of frames left out", bool(mf_ok(scratch, "compress", path)["warnings"]), True
-        )
+        frames = mf_ok(scratch, "compress", path, "--series", "0")["frames"]
+        require("frames kept", frames, Media(path).clip().count_frames())
     return None
 
 

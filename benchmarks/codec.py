@@ -17,7 +17,7 @@ from scipy.fft import dct
 from scipy.linalg import block_diag
 from timing import print_heading, print_row, verdict
 
-from mfcli.api.compression import compress, decompress
+from mfcli import compress, decompress
 from mfcli.compression import quality
 from mfcli.compression.header import Header
 from mfcli.compression.patches import analysis, own_bases, tile_coding, transform
@@ -27,7 +27,7 @@ from mfcli.media.picture import Picture
 
 PSNRS = (30, 34, 38)
 JPEG_QUALITIES = (1, 2, 3, 4, 6, 8, *range(10, 90, 5), 88, 90, 92, 94, 96, 98, 100)
-MOST_AT_EQUAL_PSNR, MOST_AT_EQUAL_SSIM = 0.46, 0.65
+MOST_AT_EQUAL_PSNR, MOST_AT_EQUAL_SSIM = 0.4175, 0.65
 
 
 def measure(pixels, size, decoded):

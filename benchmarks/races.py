@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
+from recordings import recording
 from timing import MF, measure
 
 # It needs another OpenCV than ours, so it lives in an environment of its own.
@@ -86,15 +87,23 @@ def rank_large_png(loads):
     return [rank_50(loads.large_photo(4000, 3000), "a.png")]
 
 
+def default_compression(image):
+    peer = script("pillow_avif", image, "a.avif")
+    return Heat([MF, "compress", image], peer, script("floor_image", image))
+
+
 def compress(loads):
-    return [
-        Heat(
-            [MF, "compress", each],
-            script("pillow_webp", each, "a.webp"),
-            script("floor_image", each),
-        )
-        for each in loads.photos
-    ]
+    return list(map(default_compression, loads.photos))
+
+
+def compress_large(loads):
+    return [default_compression(loads.large_photo(4000, 3000))]
+
+
+def stack(loads):
+    path = recording(loads, 0) / "stack.tif"
+    peer = script("sperr_stack", path, "a.sperr")
+    return [Heat([MF, "compress", path], peer, script("floor_stack", path))]
 
 
 def decompress(loads):
@@ -134,10 +143,12 @@ RACES = {
     "svd": Race("scikit-learn", svd, 4),
     "pcp": Race("pyrpca", pcp, 40, megabytes=1200, on_request=True, runs=1),
     "inspect": Race("numpy", inspect, 3),
-    "rank-small": Race("scikit-learn", rank_small, 3),
-    "rank-large": Race("scikit-learn", rank_large, 3),
+    "rank-small": Race("scikit-learn", rank_small, 5),
+    "rank-large": Race("scikit-learn", rank_large, 5),
     "rank-large-png": Race("scikit-learn", rank_large_png, 3),
-    "compress": Race("Pillow WebP", compress, 1 / 3),
+    "compress": Race("Pillow AVIF", compress, 1),
+    "compress-large": Race("Pillow AVIF", compress_large, 1),
+    "stack": Race("SPERR", stack, 2),
     "decompress": Race("Pillow WebP", decompress, 1 / 2.5),
     "fill": Race("biharmonic", fill, 2),
     "help": Race("import numpy", start_up, 1, runs=21),

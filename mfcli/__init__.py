@@ -8,7 +8,9 @@ TYPE_CHECKING = False
 
 if TYPE_CHECKING:
     from mfcli.api.completion import FillResult, fill
-    from mfcli.api.compression import CompressResult, DecompressResult, compress, decompress
+    from mfcli.api.compression import compress
+    from mfcli.api.compression_results import CompressResult, DecompressResult
+    from mfcli.api.decompression import decompress
     from mfcli.api.factorizations import nmf, pcp, randomized_svd
     from mfcli.api.separation import SeparateResult, separate
     from mfcli.api.spectrum import InspectResult, inspect
@@ -44,7 +46,9 @@ __all__ = [
 
 _MODULES = {
     "api.completion": ("fill", "FillResult"),
-    "api.compression": ("compress", "decompress", "CompressResult", "DecompressResult"),
+    "api.compression": ("compress",),
+    "api.compression_results": ("CompressResult", "DecompressResult"),
+    "api.decompression": ("decompress",),
     "api.factorizations": ("randomized_svd", "pcp", "nmf"),
     "api.separation": ("separate", "SeparateResult"),
     "api.spectrum": ("inspect", "InspectResult"),

@@ -1,12 +1,13 @@
 """Each verb's options, checked once. The command line loads this, so it is free of numpy."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Self, TypeAlias
 
 from mfcli.checks import check_counts, check_numbers, check_seed
-from mfcli.compression.targets import Target, choose_target
+from mfcli.compression.targets import METADATA_CHOICES, MOST_PLOTTED_RANKS, Target, choose_target
 from mfcli.errors import OptionError
 from mfcli.media.identify import Media
 from mfcli.media.options import ReadOptions
@@ -74,22 +75,49 @@ class Options:
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class CompressOptions(Options):
+    quality: float | None = None
+    max_error: float | None = None
     rank: int | None = None
     energy: float | None = None
     psnr: float | None = None
     size: int | None = None
     layout: str | None = None
+    frame: int | None = None
+    metadata: str = "basic"
+    plot_ranks: Sequence[int] | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         check_counts(rank=self.rank, size=self.size)
-        check_numbers(energy=self.energy, psnr=self.psnr)
+        check_counts(least=0, frame=self.frame)
+        check_numbers(
+            quality=self.quality, max_error=self.max_error, energy=self.energy, psnr=self.psnr
+        )
+        if self.metadata not in METADATA_CHOICES:
+            raise OptionError(f"--metadata is none, basic or all, not {self.metadata!r}")
+        if (ranks := self.plot_ranks) is not None:
+            if not isinstance(ranks, Sequence) or not 1 <= len(ranks) <= MOST_PLOTTED_RANKS:
+                raise OptionError(f"--plot-ranks is a list of 1 to {MOST_PLOTTED_RANKS} ranks")
+            for rank in ranks:
+                check_counts(plot_ranks=rank or 0)
         self.target()
 
-    def target(self) -> Target:
-        return choose_target(
-            self.layout, rank=self.rank, energy=self.energy, psnr=self.psnr, size=self.size
-        )
+    def target(self) -> Target | None:
+        kinds = ("quality", "max_error", "rank", "energy", "psnr", "size")
+        return choose_target(self.layout, **{kind: getattr(self, kind) for kind in kinds})
+
+    def check_plot(self, plot: object) -> None:
+        if self.plot_ranks and plot is None:
+            raise OptionError("--plot-ranks needs --plot")
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class DecompressOptions(Options):
+    frame: int | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_counts(least=0, frame=self.frame)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

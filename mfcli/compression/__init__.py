@@ -1,1 +1,1 @@
-"""The two layouts, entropy coding and the .mfz container."""
+"""The layouts, entropy coding and the .mfz container."""

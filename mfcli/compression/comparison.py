@@ -1,5 +1,6 @@
 """Other ways to store the same image, measured for `--plot`."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -36,13 +37,15 @@ class Curves(NamedTuple):
     """The width and height of the middle that was measured, if the image is too large."""
 
 
-def versions(picture: Picture, chosen: Encoded, seed: int) -> list[Version]:
-    """Three truncated SVDs of the whole image, then the chosen result."""
+def versions(
+    picture: Picture, chosen: Encoded, seed: int, wanted: Sequence[int] | None = None
+) -> list[Version]:
+    """Truncated SVDs of the whole image, at three ranks or those wanted, then the chosen result."""
     header = chosen.header
-    if header.layout == "whole":
-        ranks = {-(-header.rank // share) for share in (10, 4, 2)} - {header.rank}
-    else:
-        ranks = {min(rank, header.height, header.width * header.channels) for rank in (5, 20, 50)}
+    is_whole = header.layout == "whole"
+    usual = [-(-header.rank // share) for share in (10, 4, 2)] if is_whole else (5, 20, 50)
+    ranks = {min(rank, header.height, header.width * header.channels) for rank in wanted or usual}
+    ranks -= {header.rank} if is_whole else set()
     others = (encode(picture, Target("rank", rank), seed) for rank in sorted(ranks))
     return [_measure(picture.pixels, encoded) for encoded in (*others, chosen)]
 

@@ -6,16 +6,17 @@ from collections.abc import Iterable
 from mfcli.errors import InputError
 
 MAGIC = b"\x89MFZ"
-VERSION = 1
+VERSION = 2
 PIXEL_TYPES = (
     *("uint8", "uint16", "uint32", "uint64"),
     *("int8", "int16", "int32", "int64"),
     *("float32", "float64"),
 )
-HEAD_BYTES = 6
-"""The signature, the version and the pixel type."""
+LAYOUTS = ("whole", "patches", "bounded", "stack")
+HEAD_BYTES = 7
+"""The signature, the version, the pixel type and the layout."""
+CHECKSUM_BYTES = 4
 
-_CHECKSUM_BYTES = 4
 _LONGEST_NUMBER = 5
 
 
@@ -71,7 +72,7 @@ def pack_section(data: bytes) -> bytes:
 def seal(fields: Iterable[bytes]) -> bytes:
     """A whole file."""
     content = b"".join([MAGIC, bytes([VERSION]), *fields])
-    return content + _checksum(content)
+    return content + checksum(content)
 
 
 def check_signature(head: bytes) -> None:
@@ -87,21 +88,22 @@ def check_signature(head: bytes) -> None:
         raise DamagedError("there is no version 0")
 
 
-def peek_pixel_type(head: bytes) -> str:
-    """The pixel type, for naming an output without loading numpy."""
+def peek(head: bytes) -> tuple[str, str]:
+    """The pixel type and the layout, for naming an output without loading numpy."""
     check_signature(head)
-    code = head[HEAD_BYTES - 1]
-    if code >= len(PIXEL_TYPES):
-        raise DamagedError("its pixel type is unknown")
-    return PIXEL_TYPES[code]
+    version, pixel_type, layout = head[len(MAGIC) : HEAD_BYTES]
+    if pixel_type >= len(PIXEL_TYPES) or layout >= (2 if version == 1 else len(LAYOUTS)):
+        raise DamagedError("its layout or pixel type is unknown")
+    return PIXEL_TYPES[pixel_type], LAYOUTS[layout]
 
 
 def unseal(file: bytes) -> Fields:
+    """The fields from the version on."""
     check_signature(file)
-    content = file[:-_CHECKSUM_BYTES]
-    if _checksum(content) != file[-_CHECKSUM_BYTES:]:
+    content = file[:-CHECKSUM_BYTES]
+    if checksum(content) != file[-CHECKSUM_BYTES:]:
         raise DamagedError("its checksum is wrong, so it was cut short or altered")
-    return Fields(content[len(MAGIC) + 1 :])
+    return Fields(content[len(MAGIC) :])
 
 
 def inflate(data: bytes, limit: int) -> bytes:
@@ -116,5 +118,5 @@ def inflate(data: bytes, limit: int) -> bytes:
     return result
 
 
-def _checksum(content: bytes) -> bytes:
-    return zlib.crc32(content).to_bytes(_CHECKSUM_BYTES, "little")
+def checksum(content: bytes) -> bytes:
+    return zlib.crc32(content).to_bytes(CHECKSUM_BYTES, "little")

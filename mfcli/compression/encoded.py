@@ -1,4 +1,4 @@
-"""What either layout makes of an image."""
+"""What a layout makes of an image."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -17,6 +17,8 @@ class Encoded(NamedTuple):
     """What the file decodes to."""
     stored_fraction: float
     warnings: tuple[str, ...] = ()
+    is_verbatim: np.ndarray | None = None
+    """Where values were set aside, to be kept exactly."""
 
     def to_file(self) -> bytes:
         return seal([self.header.pack(), self.pack_body()])

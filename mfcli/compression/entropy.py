@@ -42,6 +42,10 @@ class Coder(ABC):
     @abstractmethod
     def _exchange(self, symbols: np.ndarray, model: Any, parameters: np.ndarray) -> np.ndarray: ...
 
+    @abstractmethod
+    def symbols(self, symbols: np.ndarray, frequencies: np.ndarray) -> np.ndarray:
+        """Symbols that share one table, whose frequencies add up to 2**24."""
+
     def flags(self, flags: np.ndarray, odds: np.ndarray) -> np.ndarray:
         """Booleans, each with its row of the flag table."""
         weights = _weights("flags").take(odds, axis=0)
@@ -91,6 +95,10 @@ class Writer(Coder):
         self._encoder.encode(symbols.astype(np.int32), model, parameters)
         return symbols
 
+    def symbols(self, symbols: np.ndarray, frequencies: np.ndarray) -> np.ndarray:
+        self._encoder.encode(symbols.astype(np.int32), _model(frequencies))
+        return symbols
+
     def finish(self) -> bytes:
         return self._encoder.get_compressed().astype("<u4").tobytes()
 
@@ -103,6 +111,12 @@ class Reader(Coder):
         self._decoder = constriction.stream.queue.RangeDecoder(words)
 
     def _exchange(self, symbols: np.ndarray, model: Any, parameters: np.ndarray) -> np.ndarray:
+        return self._decode(model, parameters)
+
+    def symbols(self, symbols: np.ndarray, frequencies: np.ndarray) -> np.ndarray:
+        return self._decode(_model(frequencies), len(symbols))
+
+    def _decode(self, model: Any, parameters: np.ndarray | int) -> np.ndarray:
         try:
             return self._decoder.decode(model, parameters)
         except AssertionError as error:  # how constriction reports data that no encoder wrote
@@ -118,6 +132,11 @@ def most_tokens(stream: bytes) -> float:
     """How many tokens a stream could hold, if each were the likeliest of all."""
     cheapest = PRECISION - np.log2(float(_weights("tokens")[::2].max()) + 1)
     return 8 * (len(stream) + 8) / cheapest
+
+
+def _model(frequencies: np.ndarray) -> Any:
+    """Exact, for the reason that `_weights` gives."""
+    return constriction.stream.model.Categorical((frequencies - 1).astype(float), perfect=False)
 
 
 @cache

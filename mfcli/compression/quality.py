@@ -19,6 +19,11 @@ class Levels(NamedTuple):
     high: float
     peak: float
 
+    @classmethod
+    def of(cls, extremes: np.ndarray) -> "Levels":
+        low, high = map(float, extremes)
+        return cls(low, high, 255.0 if extremes.dtype == np.uint8 else high - low or 1.0)
+
 
 def working_type(dtype: np.dtype) -> type[np.floating]:
     """The float in which values of `dtype` can be shifted and scaled without harm."""
@@ -29,17 +34,43 @@ def squared_error(original: np.ndarray, decoded: np.ndarray | None, peak: float)
     """The sum of squared differences, in units of the peak. None stands for all zeros."""
 
     def in_strip(rows: slice) -> float:
-        if decoded is not None and original.dtype == decoded.dtype in (np.int64, np.uint64):
-            pair = original[rows], decoded[rows]  # a float would round small differences away
-            difference = (np.maximum(*pair) - np.minimum(*pair)).view(np.uint64).astype(np.float64)
-        else:
-            difference = original[rows].astype(working_type(original.dtype))
-            if decoded is not None:
-                difference -= decoded[rows]
+        difference = _difference(original[rows], None if decoded is None else decoded[rows])
         difference /= peak
         return float(np.square(difference, out=difference).sum())
 
     return sum(parallel_map(in_strip, strips(original)))
+
+
+def kept_energy(original: np.ndarray, error: float, peak: float) -> float:
+    """The share of the squared Frobenius norm that is left after a `squared_error`."""
+    total = squared_error(original, None, peak) if error else 0
+    return max(0, 1 - error / total) if total else 1.0
+
+
+def largest_error(original: np.ndarray, decoded: np.ndarray) -> float:
+    """The largest difference between finite values, in their own units. Of integers, exactly."""
+
+    def in_strip(rows: slice) -> float:
+        if original.dtype.kind == "f":
+            return float(np.abs(_difference(original[rows], decoded[rows])).max())
+        return int(_distance(original[rows], decoded[rows]).max())
+
+    return max(map(in_strip, strips(original)))
+
+
+def _difference(original: np.ndarray, decoded: np.ndarray | None) -> np.ndarray:
+    if decoded is not None and original.dtype == decoded.dtype in (np.int64, np.uint64):
+        return _distance(original, decoded).astype(
+            np.float64
+        )  # a float would round small ones away
+    difference = original.astype(working_type(original.dtype))
+    if decoded is not None:
+        difference -= decoded
+    return difference
+
+
+def _distance(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    return (np.maximum(one, other) - np.minimum(one, other)).view(f"u{one.itemsize}")
 
 
 def decibels(error: float, count: int) -> float:
@@ -51,19 +82,29 @@ def psnr(original: np.ndarray, decoded: np.ndarray, peak: float) -> float:
     return decibels(squared_error(original, decoded, peak), original.size)
 
 
-def ssim(original: np.ndarray, decoded: np.ndarray, levels: Levels) -> float | None:
-    """Mean structural similarity of luma in 7x7 windows (Wang and others, 2004), if one fits."""
+def ssim(
+    original: np.ndarray, decoded: np.ndarray, levels: Levels, ignored: np.ndarray | None = None
+) -> float | None:
+    """Mean structural similarity of luma in 7x7 windows (Wang and others, 2004), if one fits.
+
+    Windows whose middle pixel is `ignored` do not count.
+    """
     rows, columns = (side - _WINDOW + 1 for side in original.shape[:2])
     if min(rows, columns) < 1:
         return None
-    middle = levels.low / 2 + levels.high / 2
+    middle, margin = levels.low / 2 + levels.high / 2, _WINDOW // 2
+    counted = None
+    if ignored is not None:
+        counted = np.asarray(~ignored[margin:-margin, margin:-margin].all(axis=2))
 
     def in_strip(strip: slice) -> float:
         covered = slice(strip.start, strip.stop + _WINDOW - 1)
         x, y = (_luma(image[covered], middle, levels.peak) for image in (original, decoded))
-        return float(_similarity(x, y, middle / levels.peak).sum())
+        similarity = _similarity(x, y, middle / levels.peak)
+        return float(similarity.sum(where=True if counted is None else counted[strip]))
 
-    return sum(parallel_map(in_strip, strips(original[:rows]))) / (rows * columns)
+    count = rows * columns if counted is None else int(np.count_nonzero(counted))
+    return sum(parallel_map(in_strip, strips(original[:rows]))) / count if count else None
 
 
 def strips(array: np.ndarray) -> list[slice]:

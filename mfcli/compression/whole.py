@@ -14,8 +14,9 @@ import numpy as np
 from mfcli.compression.container import DamagedError, Fields, pack_section
 from mfcli.compression.encoded import Encoded
 from mfcli.compression.entropy import Coder, Reader, Writer, most_tokens
-from mfcli.compression.header import Header, pack_samples, read_samples
+from mfcli.compression.header import Header
 from mfcli.compression.quality import strips
+from mfcli.compression.samples import pack_samples, read_samples
 from mfcli.compression.targets import USUAL_ENERGY, Target
 from mfcli.errors import TargetError
 from mfcli.linalg.factors import Factors

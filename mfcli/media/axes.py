@@ -48,6 +48,8 @@ class Axes(NamedTuple):
     series: Choice = Choice()
     frames: Literal["time", "depth"] = "time"
     """What runs from one frame to the next."""
+    slices: int = 1
+    """How many series there are, if they are the slices of one volume over time."""
 
     def settle(self, options: ReadOptions) -> list[str]:
         """Check that the options say what to read, and return any warnings."""

@@ -17,7 +17,7 @@ from mfcli.media.pipes import is_pipe, spooled
 if TYPE_CHECKING:
     import numpy as np
 
-    from mfcli.media.picture import Picture
+    from mfcli.media.picture import Picture, Tags
     from mfcli.media.source import Clip
     from mfcli.media.stacks.sequence import PictureSequence
     from mfcli.media.video.probe import Probe
@@ -141,6 +141,33 @@ class Media:
         from mfcli.media.stacks.files import open_file
 
         return open_file(self.path, self.encoding, self.options)
+
+    def count_pictures(self) -> tuple[int, int]:
+        """The slices and channels that the options leave. Other series are refused."""
+        options = self.options
+        axes = self.description.axes if self.encoding == "video" else self.pictures.axes
+        slices = axes.slices if options.series is None else 1
+        if slices == 1:
+            axes.series._replace(default=None).settle("series", options.series)
+        has_channels = options.channel is None and axes.channels.default is None
+        return slices, len(axes.channels.names) if has_channels else 1
+
+    def count_bytes(self) -> int:
+        if self.encoding == "array":
+            return self.array.nbytes
+        return sum(path.stat().st_size for path in self.files)
+
+    def tags(self, keep_all: bool) -> "Tags":
+        """An image file's EXIF and XMP, or only its time of capture. Of a folder, its first's."""
+        from mfcli.media.images.tags import read_tags
+        from mfcli.media.picture import Tags
+
+        if self.encoding in ("array", "NPY", "video"):
+            return Tags()
+        return read_tags(self.files[0], keep_all)
+
+    def has_sound(self) -> bool:
+        return self.encoding == "video" and bool(self._probe.sounds)
 
     def picture(self) -> "Picture":
         """The image, upright and at its own depth; of a stack or an animation, the first."""

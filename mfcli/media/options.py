@@ -1,11 +1,17 @@
 """Which part of an input is read, and how. Light enough to import without numpy."""
 
 import math
+from bisect import bisect_left
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from typing import TYPE_CHECKING
 
 from mfcli.checks import check_counts, check_numbers
 from mfcli.errors import InputError, OptionError
+
+if TYPE_CHECKING:
+    import numpy as np
 
 _TIME_TOLERANCE = 1e-6
 
@@ -56,6 +62,14 @@ class ReadOptions:
 
     def is_late(self, time: float) -> bool:
         return self.end is not None and has_reached(time, self.end)
+
+    def select(self, times: "Sequence[float] | np.ndarray") -> range:
+        """Which of some rising times are wanted. There has to be one."""
+        first = bisect_left(times, True, key=lambda time: not self.is_early(time))
+        indices = range(first, bisect_left(times, True, key=self.is_late))
+        if not indices:
+            raise self.nothing_selected()
+        return indices
 
     def nothing_selected(self) -> EmptyRangeError:
         """The error for a range in which the clip has no frame."""

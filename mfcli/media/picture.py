@@ -1,6 +1,7 @@
 """A still image in memory, and the pixel arithmetic that images and frames share."""
 
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -10,6 +11,14 @@ from mfcli.media.axes import Choice
 from mfcli.media.calibration import Calibration
 from mfcli.media.icc import gray_profile
 from mfcli.media.limits import check_image_size
+
+
+class Tags(NamedTuple):
+    """Metadata for a file that is written. Reading a picture does not fill it in."""
+
+    exif: bytes = b""
+    """From its TIFF header on."""
+    xmp: bytes = b""
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +35,9 @@ class Picture:
     calibration: Calibration = field(default=Calibration())
     indices: np.ndarray | None = None
     """Each pixel's place in the file's palette, if it has one."""
+    tags: Tags = field(default=Tags())
+    is_converted: bool = False
+    """Whether the file's own samples are CMYK or L*a*b*, which RGB cannot give back."""
 
     @classmethod
     def from_array(cls, array: np.ndarray, icc: bytes | None = None) -> "Picture":
@@ -47,6 +59,16 @@ class Picture:
     @property
     def size(self) -> tuple[int, int]:
         return self.pixels.shape[1], self.pixels.shape[0]
+
+    def palette(self) -> np.ndarray | None:
+        """The RGB or RGBA colour of each index, if at most 256 such colours give the picture."""
+        if self.indices is None or self.pixels.shape[2] != 3 or self.pixels.dtype != np.uint8:
+            return None
+        values = self.to_array()
+        palette = np.zeros((int(self.indices.max()) + 1, values.shape[2]), np.uint8)
+        palette[self.indices] = values
+        fits = len(palette) <= 256 and np.array_equal(palette[self.indices], values)
+        return palette if fits else None
 
     def with_warnings(self, *warnings: str) -> "Picture":
         """The same picture with more warnings."""

@@ -41,8 +41,9 @@ def draw_compression(
 
 def _caption(version: Version) -> str:
     ssim = "" if version.ssim is None else f", SSIM {version.ssim:.3f}"
+    rank = f", rank {version.rank}" if version.rank else ""
     return (
-        f"{version.layout}, rank {version.rank}, energy {version.energy:.4f}\n"
+        f"{version.layout}{rank}, energy {version.energy:.4f}\n"
         f"{version.size / 1000:.1f} kB, {version.psnr:.1f} dB{ssim}"
     )
 

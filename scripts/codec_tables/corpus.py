@@ -31,6 +31,7 @@ DEBIAN_IMAGES = [
 ]
 SKIMAGE_IMAGES = "astronaut brick chelsea coffee coins gravel ihc motorcycle_left"
 LONG_SIDE = 800
+LARGE_SIDE = 1400
 SCREENS = 5
 
 
@@ -39,6 +40,14 @@ def load_corpus(debian_root: Path) -> list[np.ndarray]:
     images = [_scaled_down(path) for path in _paths(debian_root)]
     images += [_render_screen(random.Random(seed)) for seed in range(SCREENS)]
     return [np.atleast_3d(image) for image in images]
+
+
+def load_large(debian_root: Path) -> list[np.ndarray]:
+    """The middles of the large ones at their own scale, with their grain and their blur."""
+    images = (Image.open(path) for path in _paths(debian_root))
+    large = (np.array(each.convert("RGB")) for each in images if min(each.size) > LARGE_SIDE)
+    corners = ((each, (np.array(each.shape[:2]) - LARGE_SIDE) // 2) for each in large)
+    return [each[y : y + LARGE_SIDE, x : x + LARGE_SIDE].copy() for each, (y, x) in corners]
 
 
 def _paths(debian_root: Path) -> Iterator[Path]:

@@ -1,4 +1,7 @@
-"""Fit the codec's fixed tables. It needs PyTorch, which `mf` itself does not.
+"""Fit the codec's fixed tables.
+
+Bases, contexts and restoration need PyTorch. Weights and visibility, which make up the table
+`perception`, need the `bench` extra. `mf` itself needs neither.
 
     apt-get download lomiri-wallpapers-16.04 lomiri-wallpapers-20.04 mate-backgrounds \\
         palapeli-data plasma-workspace-wallpapers opencv-doc libjxl-testdata     # Debian 12
@@ -11,13 +14,13 @@ restoration: fit those only for a new version of the format, and keep the presen
 
 import argparse
 import importlib
+import sys
 from pathlib import Path
 
 import numpy as np
-import torch
-from corpus import load_corpus
+from corpus import load_corpus, load_large
 
-TABLES = ("bases", "trellis", "contexts", "restoration", "forecast")
+TABLES = ("bases", "trellis", "contexts", "restoration", "forecast", "weights", "visibility")
 
 
 def main() -> None:
@@ -29,8 +32,11 @@ def main() -> None:
     arguments = parser.parse_args()
     corpus = load_corpus(arguments.images)
     for name in arguments.tables:
-        torch.manual_seed(0)
-        importlib.import_module(f"fit_{name}").fit(corpus, np.random.default_rng(0))
+        module = importlib.import_module(f"fit_{name}")
+        if torch := sys.modules.get("torch"):
+            torch.manual_seed(0)
+        large = load_large(arguments.images) if name == "visibility" else []
+        module.fit(corpus + large, np.random.default_rng(0))
 
 
 if __name__ == "__main__":

@@ -6,7 +6,10 @@ import numpy as np
 
 from mfcli.compression.header import Header
 from mfcli.compression.patches.analysis import Analysis, analyse_image
-from mfcli.compression.patches.colour import ColourSpace, fit_colour_space
+from mfcli.compression.patches.body import pack_body
+from mfcli.compression.patches.colour import ColourSpace, fit_colour_space, fit_visual_space
+from mfcli.compression.patches.encoder import quantise_image
+from mfcli.compression.patches.rendering import Renderer
 from mfcli.compression.tables import load_table, table_path
 from mfcli.media.picture import Picture
 
@@ -41,6 +44,18 @@ def random_step(rng: np.random.Generator, steps: tuple[float, float] = USUAL_STE
 
 def colour_space(pixels: np.ndarray) -> ColourSpace:
     return fit_colour_space(pixels, Header.of(Picture(pixels), "patches").levels)
+
+
+def visual_space(pixels: np.ndarray) -> ColourSpace:
+    return fit_visual_space(pixels, Header.of(Picture(pixels), "patches").levels)
+
+
+def coded_for_the_eye(pixels: np.ndarray, step: float) -> tuple[int, np.ndarray]:
+    """The bytes of the body, and what it decodes to."""
+    coded = quantise_image(
+        analyse_image(pixels, visual_space(pixels), step, is_weighted=True), step
+    )
+    return len(pack_body(coded)), Renderer(coded).render(pixels.shape, b"")
 
 
 def analysed(

@@ -1,102 +1,68 @@
 """A slow .mfz decoder that follows docs/mfz-format.md, to check that page.
 
 It shares only the tables with `mf`, uses Python's integers in place of constriction, and trusts
-its input.
+its input. Its parts are in reference/.
 """
 
-import io
 import zlib
-from bisect import bisect_right
-from itertools import accumulate, product
 
 import numpy as np
 
-from mfcli.compression.tables import table_path
+from tests.compression.reference.bounded import tiles
+from tests.compression.reference.patches import patches
+from tests.compression.reference.stacks import stack
+from tests.compression.reference.streams import File, Stream
 
-BASES, CONTEXTS, RESTORATION = (
-    np.load(table_path(n)) for n in ("bases", "contexts", "restoration")
-)
 TYPES = ["<u1", "<u2", "<u4", "<u8", "<i1", "<i2", "<i4", "<i8", "<f4", "<f8"]
-BASE = [0, 2, 4, 6, 10, 18, 34, 66, 130, 386, 1410, 9602]
-EXTRA = [0, 0, 0, 1, 2, 3, 4, 5, 7, 9, 12, 28]
-STARTS = [1, 3, 6, 10, 15, 21, 28, 36, 44, 53, 64]
-NEXT = [[0, 5, 1, 4, 2, 7, 3, 6], [2, 7, 3, 6, 0, 5, 1, 4]]
-PLACES = sorted(product(range(8), repeat=2), key=lambda p: (sum(p), max(p), p[0]))
-BESIDE, ABOVE_AND_BELOW = [(0, -1), (0, 1)], [(-1, 0), (1, 0)]
-CORNERS = list(product((-1, 1), repeat=2))
-
-
-class File(io.BytesIO):
-    def values(self, dtype, count):
-        return np.frombuffer(self.read(count * np.dtype(dtype).itemsize), dtype)
-
-    def number(self):
-        (byte,) = self.read(1)
-        return byte if byte < 128 else byte - 128 + 128 * self.number()
-
-    def section(self):
-        return self.read(self.number())
-
-
-class Stream:
-    def __init__(self, data):
-        self.words = iter(np.frombuffer(data, "<u4").tolist())
-        self.range, self.offset = 2**64 - 1, next(self.words, 0) << 32 | next(self.words, 0)
-
-    def symbol(self, starts):
-        scale = self.range >> 24
-        symbol = bisect_right(starts, self.offset // scale) - 1
-        self.offset -= scale * starts[symbol]
-        self.range = scale * (starts[symbol + 1] - starts[symbol])
-        if self.range < 2**32:
-            self.range, self.offset = self.range << 32, self.offset << 32 | next(self.words, 0)
-        return symbol
-
-    def flag(self, output):
-        return self.symbol([0, *accumulate(CONTEXTS["flags"][min(max(output, 0), 127)].tolist())])
-
-    def token(self, output, odd):
-        row = CONTEXTS["tokens"][2 * min(max(output, 0), 63) + odd]
-        return self.symbol([0, *accumulate(row.tolist())])
-
-    def bits(self, widths):
-        def part(width):
-            return self.symbol(range(0, 2**24 + 1, 2 ** (24 - width))) if width > 0 else 0
-
-        lows = [part(min(width, 16)) for width in widths]
-        return [low + (part(width - 16) << 16) for low, width in zip(lows, widths, strict=True)]
-
-    def remainders(self, tokens):
-        items = self.bits([EXTRA[t >> 1] + 1 if t else 0 for t in tokens])
-        pairs = zip(tokens, items, strict=True)
-        return np.array([(least(t) + (item & ~1)) * (-1) ** (item & 1) for t, item in pairs])
-
-    def series(self, count):
-        (scale,) = self.bits([6])
-        return self.remainders([self.token(scale, 0) for _ in range(count)])
 
 
 def decode(data):
-    """Pixels (H, W, C), alpha and the profile."""
-    assert data[:5] == b"\x89MFZ\x01"
+    """By name, what the file has of: pixels (H, W, C), indices, alpha, icc and metadata.
+
+    A stack has times, and plane0, plane1 and so on in place of pixels.
+    """
+    chunks = File(data[7:])
+    if data[6] == 3:
+        data = data[-4 - int.from_bytes(data[-4:], "little") : -4]
+    assert data[:5] in (b"\x89MFZ\x01", b"\x89MFZ\x02")
     assert zlib.crc32(data[:-4]) == int.from_bytes(data[-4:], "little")
-    file = File(data[5:-4])
+    file, found = File(data[5:-4]), {}
     code, layout, flags = file.read(3)
     dtype = np.dtype(TYPES[code])
     width, height, rank = (file.number() for _ in range(3))
     file.read(4)
     low, high = file.values(dtype, 2).tolist()
-    alpha = profile = None
-    if flags & 2:
-        changes = np.frombuffer(zlib.decompress(file.section()), np.uint8).reshape(height, -1)
-        alpha = changes.cumsum(axis=0, dtype=np.uint8).view(dtype)
-    if flags & 4:
-        profile = zlib.decompress(file.section())
     shape, peak = (height, width, 3 if flags & 1 else 1), 255 if code == 0 else high - low or 1
-    values = patches(file, shape, dtype, peak) if layout else peak * whole(file, shape, rank)
+    if flags & 2:
+        found["alpha"] = file.rows(height, dtype)
+    if flags & 4:
+        found["icc"] = zlib.decompress(file.section())
+    if flags & 8:
+        metadata = File(zlib.decompress(file.section()))
+        found["measures"] = metadata.values("<f8", 4)
+        found |= {name: metadata.section() for name in ("unit", "exif", "xmp")}
+    mask, verbatim = file.verbatim(shape, dtype) if flags & 16 else (False, 0)
+    if layout == 3:
+        interval = found.get("measures", np.zeros(4))[2] or 0.04
+        return found | stack(file, chunks, shape[:2], dtype, interval)
+    if flags & 64:
+        palette = np.frombuffer(file.section(), np.uint8).reshape(-1, 3)
+        found["indices"] = tiles(file, (1, height, width), dtype)[0]
+        pixels = palette[found["indices"]]
+    elif layout == 2:
+        pixels = np.moveaxis(tiles(file, (shape[2], height, width), dtype), 0, 2)
+    else:
+        is_weighted = flags & 32
+        values = (
+            patches(file, shape, dtype, peak, is_weighted)
+            if layout
+            else peak * whole(file, shape, rank)
+        )
+        values = values.clip(low, high)
+        pixels = (values if dtype.kind == "f" else values.round()).astype(dtype)
     assert not file.read()
-    values = values.clip(low, high)
-    return (values if dtype.kind == "f" else values.round()).astype(dtype), alpha, profile
+    pixels[mask] = verbatim
+    return found | {"pixels": pixels}
 
 
 def whole(file, shape, rank):
@@ -107,228 +73,3 @@ def whole(file, shape, rank):
         right = np.array([stream.series(shape[1]).cumsum() for _ in range(shape[2])]).T
         total += np.multiply.outer(left * step**2 / max(value, step / 2), right)
     return total
-
-
-def patches(file, shape, dtype, peak):
-    height, width, channels = shape
-    step, centre = float(file.values("<f4", 1)[0]), file.values(dtype, channels)
-    axes = file.values("i1", channels**2).reshape(channels, channels)
-    grids = [-(-np.array([height, width]) // 16)]
-    while max(2 * grids[-1]) > 16 and len(grids) < 3:
-        grids.append(-(-2 * grids[-1] // 16))
-    side = Stream(file.section())
-    angles = [[side.series(91) for _ in range(3)] for _ in range(2)]
-    means = np.array([side.series(4 * grids[-1].prod()) for _ in range(channels)])
-    means = means.reshape(channels, *2 * grids[-1])
-    means[:, :, 0] = means[:, :, 0].cumsum(axis=1)
-    means = 32 * means.cumsum(axis=2)
-    for level in reversed(range(len(grids))):
-        modes, values = read_level(file, means, level)
-        if level:
-            vectors = [BASES["vectors"].astype(int)] * 2
-            samples = synthesis(16 * values, means, modes, vectors, integer_product)
-            means = samples[:, : 2 * grids[level - 1][0], : 2 * grids[level - 1][1]]
-    vectors = [list(map(turned, BASES["vectors"], each)) for each in angles]
-    adjusted = np.where(abs(values) == 1, 1.11, 1) * values
-    planes = synthesis(adjusted, means / 16, modes, vectors, lambda a, b: a @ b / 2**14)
-    tiles = -(-grids[0] // 16)
-    strengths = enlarged(file.values("u1", tiles.prod()).reshape(tiles), 256)[:height, :width]
-    error = restoration(planes, values, modes)[:channels, :height, :width]
-    restored = planes[:, :height, :width] + error * strengths / 32
-    return centre + peak * step * np.moveaxis(restored, 0, 2) @ axes.T / 127
-
-
-def read_level(file, means, level):
-    channels, height, width = means.shape
-    modes = np.zeros((channels, height // 2, width // 2, 2), int)
-    values = np.zeros((*means.shape, 64), int)
-    for y, x in product(range(0, height, 128), range(0, width, 128)):
-        stream, blocks = Stream(file.section()), np.s_[:, y : y + 128, x : x + 128]
-        tile_modes, records = modes[:, y // 2 : y // 2 + 64, x // 2 : x // 2 + 64], []
-        for plane in range(min(channels, 2)):
-            read = read_modes(stream, means[blocks][plane], tile_modes[0], plane, level)
-            tile_modes[plane : 2 * plane + 1] = read
-        for plane in range(channels):
-            known = means[blocks][plane], tile_modes[plane], records
-            values[blocks][plane] = read_values(stream, *known, level)
-    return modes, values
-
-
-def read_modes(stream, means, luma_modes, plane, level):
-    modes, known = np.zeros_like(luma_modes), {}
-    for half in (0, 1):
-        outputs = {}
-        for y, x in places_in(half, modes.shape[:2]):
-            inputs = [slopes(means, 2 * y + a, 2 * x + b) for a, b in product((0, 1), repeat=2)]
-            inputs += [mode_marks(luma_modes[y, x]), marks(half, plane > 0, level > 0)]
-            inputs += [around(known, y, x, offsets, 6) for offsets in (BESIDE, ABOVE_AND_BELOW)]
-            outputs[y, x] = network("modes", inputs)
-        for direction, above in product((0, 1), repeat=2):
-            for place, output in outputs.items():
-                if modes[place][direction] == above:
-                    first = 2 + 2 * modes[place][0] if direction else 0
-                    modes[place][direction] += stream.flag(output[first + above])
-        known |= {place: mode_marks(modes[place]) for place in outputs}
-    return modes
-
-
-def read_values(stream, means, modes, earlier, level):
-    tokens, odd = np.zeros((2, *means.shape, 64), int)
-    states = dict.fromkeys(np.ndindex(means.shape), 0)  # of the open blocks
-    records = {place: np.zeros(73, int) for place in states}
-    for stage, half in product(range(10), (0, 1)):
-        outputs = {
-            place: network(
-                f"stage{stage}", inputs_of(place, stage, means, modes, records, earlier, level)
-            )
-            for place in places_in(half, means.shape)
-            if place in states
-        }
-        for place in list(outputs):
-            if stream.flag(outputs[place][0]):
-                records[place][start(stage)] = 16
-            else:
-                del outputs[place], states[place]
-        for i, coefficient in enumerate(range(*STARTS[stage : stage + 2])):
-            for place, output in outputs.items():
-                odd[place][coefficient] = is_odd = states[place] & 1
-                tokens[place][coefficient] = token = stream.token(output[1 + i], is_odd)
-                states[place] = NEXT[token & 1][states[place]]
-                size = log(min(max(2 * least(token) - is_odd, 0) + 2, 480)) - 8
-                records[place][start(stage) + 1 + i] = size
-    earlier.append(records)
-    numbers = stream.remainders(tokens.ravel().tolist()).reshape(tokens.shape)
-    return 2 * numbers - odd * np.sign(numbers)
-
-
-def inputs_of(place, s, means, modes, records, earlier, level):
-    (y, x), plane = place, len(earlier)
-    v, u = modes[y // 2, x // 2]
-    luma, chroma = (earlier[k][place] if plane > k else np.zeros(73, int) for k in (0, 1))
-    return [
-        slopes(means, y, x),
-        mode_marks((v, u)),
-        marks((y + x) % 2, plane > 0, plane > 1, level > 0, y % 2, x % 2),
-        marks(y % 2 and v == 0, x % 2 and u == 0),
-        luma[[start(stage) for stage in range(10)]],
-        records[place][: start(s)],
-        around(records, y, x, BESIDE, 73)[start(s - 2) : start(s + 1)],
-        around(records, y, x, ABOVE_AND_BELOW, 73)[start(s - 2) : start(s + 1)],
-        around(records, y, x, CORNERS, 73)[start(s - 1) : start(s)],
-        luma[start(s - 1) : start(s + 1)],
-        chroma[start(s) : start(s + 1)],
-    ]
-
-
-def network(name, inputs):
-    values = np.concatenate(inputs).astype(int)
-    for n, shift in enumerate((6, 7, 10)):
-        values = (
-            CONTEXTS[f"{name}.{n}.weights"] @ values + CONTEXTS[f"{name}.{n}.biases"]
-        ) >> shift
-        values = values.clip(0, 1023) if n < 2 else values
-    return values.tolist()
-
-
-def slopes(means, y, x):
-    def change(down, right):
-        last_row, last_column = means.shape[0] - 1, means.shape[1] - 1
-        there = min(max(y + down, 0), last_row), min(max(x + right, 0), last_column)
-        return int(means[there] - means[y, x])
-
-    pairs = [(change(a, b), change(-a, -b)) for a, b in ((0, 1), (1, 0), (1, 1), (1, -1))]
-    changes = [*pairs[0], *pairs[1], *(a - b for a, b in pairs), *(a + b for a, b in pairs)]
-    return [log(min(abs(d) >> 1, 4095) + 8) - 24 for d in changes]
-
-
-def least(token):
-    return BASE[token >> 1] + (token & 1)
-
-
-def log(n):
-    e = n.bit_length() - 1
-    return 8 * e + (8 * n >> e) - 8
-
-
-def start(stage):
-    return STARTS[stage] - 1 + stage if stage > 0 else 0
-
-
-def marks(*facts):
-    return [16 * bool(fact) for fact in facts]
-
-
-def mode_marks(modes):
-    return marks(*(mode == k for mode in modes for k in range(3)))
-
-
-def places_in(half, shape):
-    return [place for place in np.ndindex(shape) if sum(place) % 2 == half]
-
-
-def around(known, y, x, offsets, size):
-    return np.sum([known.get((y + a, x + b), np.zeros(size, int)) for a, b in offsets], axis=0)
-
-
-def integer_product(a, b):
-    return (a @ b + 2**13) >> 14
-
-
-def turned(vectors, angles):
-    K, detail = np.zeros((14, 14)), [k for k in range(16) if k % 8]
-    K[np.triu_indices(14, 1)] = angles / 64
-    K -= K.T.copy()
-    vectors = vectors.astype(float)
-    vectors[:, detail] = vectors[:, detail] @ np.linalg.inv(np.eye(14) - K) @ (np.eye(14) + K)
-    return vectors
-
-
-def synthesis(values, means, modes, vectors, times):
-    channels, height, width = means.shape
-    planes = np.zeros((channels, 8 * height, 8 * width), values.dtype)
-    for i, (row, column) in enumerate(PLACES):
-        planes[:, row::8, column::8] = values[..., i] if i else means
-    for plane, y, x in np.ndindex(modes.shape[:3]):
-        X, (v, u) = planes[plane, 16 * y : 16 * y + 16, 16 * x : 16 * x + 16], modes[plane, y, x]
-        X[::8, ::8] = times(times(BASES["means"][v], X[::8, ::8]), BASES["means"][u].T)
-        X[:] = times(times(vectors[0][v], X), vectors[1][u].T)
-    for view in (planes, planes.swapaxes(1, 2)):
-        for border in range(16, view.shape[1], 16):
-            view[:, border - 4 : border + 4] = times(BASES["lap"], view[:, border - 4 : border + 4])
-    return planes
-
-
-def enlarged(array, factor):
-    return array.repeat(factor, axis=-2).repeat(factor, axis=-1)
-
-
-def restoration(planes, values, modes):
-    channels, height, width = planes.shape
-    hints = np.zeros((6, height // 2, width // 2))
-    hints[: min(channels, 2)] = enlarged(np.log2(1 + (values[:2] != 0).sum(axis=-1)) / 4, 4)
-    hints[2:4] = enlarged(np.moveaxis(modes[0], 2, 0) / 2, 8)
-    hints[4:] = np.array([1, 0, 0, -0.5, 0.5, 0, 0, -1])[np.indices(hints.shape[1:]) % 8]
-    hints = np.pad(hints, ((0, 0), (4, 4), (4, 4)), "symmetric")
-    planes = np.pad(planes, ((0, 0), (8, 8), (8, 8)), "symmetric")
-    planes = np.pad(planes, ((0, 3 - channels), (0, 0), (0, 0)))
-    cells = np.array([planes[c, y::2, x::2] for c, y, x in np.ndindex(3, 2, 2)])
-
-    bands = layer("split", cells).clip(-1, 1)
-    state = layer("judge", np.concatenate([abs(bands), hints[:, 1:-1, 1:-1]])).clip(0)
-    for name in ("spread0", "spread1"):
-        change = layer(name, state) + RESTORATION[f"{name}.biases"][:, None, None]
-        state = state[:, 1:-1, 1:-1] + change.clip(0)
-    noise = layer("mix", bands[:, 2:-2, 2:-2] * layer("gate0", state)) * layer("gate1", state)
-    error = np.zeros((3, height, width))
-    for (c, y, x), channel in zip(np.ndindex(3, 2, 2), layer("merge", noise), strict=True):
-        error[c, y::2, x::2] = channel
-    return error
-
-
-def layer(name, values):
-    weights = RESTORATION[name]
-    if weights.ndim == 4:
-        windows = np.lib.stride_tricks.sliding_window_view(values, (3, 3), axis=(1, 2))
-        return np.tensordot(weights, windows, ((1, 2, 3), (0, 3, 4)))
-    with_ones = np.concatenate([values, np.ones_like(values[:1])])
-    return np.tensordot(weights, with_ones[: weights.shape[1]], 1)

@@ -1,9 +1,13 @@
 """`mf compress` and `mf decompress`, on real files."""
 
+import re
+
 import numpy as np
 import pytest
 import tifffile
-from PIL import Image, ImageCms
+from PIL import Image
+
+from mfcli import compress
 
 
 @pytest.fixture
@@ -35,23 +39,32 @@ def test_an_image_output_is_measured_as_written(mf, tmp_path, small, crop):
     assert "below the target" in report["warnings"][-1]
 
 
-def test_orientation_and_profile_survive_and_position_does_not(mf, tmp_path, crop):
-    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
-    exif = Image.Exif()
-    exif[0x0112] = 6
-    exif.get_ifd(0x8825)[0x12] = "SECRET PLACE"
-    Image.fromarray(crop[:20, :40]).save(tmp_path / "a.jpg", exif=exif, icc_profile=profile)
-    assert b"SECRET" in (tmp_path / "a.jpg").read_bytes()
-    mf("compress", "a.jpg")
+def test_a_photograph_comes_back_upright(mf, tmp_path, crop):
+    (exif := Image.Exif())[0x0112] = 6
+    Image.fromarray(crop[:20, :40]).save(tmp_path / "a.jpg", exif=exif)
+    mf("compress", "a.jpg", "--psnr", 36)
     mf("decompress", "a.mfz")
-    decoded = Image.open(tmp_path / "a.decoded.png")
-    assert (decoded.size, decoded.info["icc_profile"], dict(decoded.getexif())) == (
-        (20, 40),
-        profile,
-        {},
-    )
     assert psnr_of(tmp_path / "a.decoded.png", np.rot90(Image.open(tmp_path / "a.jpg"), -1)) >= 36
-    assert b"SECRET" not in (tmp_path / "a.mfz").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("name", "size"),
+    [("a.jpg", 30_000), ("a.webp", 3000), ("a.avif", 1500), ("a.png", 9000), ("a.tif", 9000)],
+)
+def test_size_binds_the_file_that_is_named(photo, crop, tmp_path, name, size):
+    pixels = photo if name == "a.jpg" else crop
+    result = compress(pixels, tmp_path / name, size=size)
+    assert 0.8 * size < (tmp_path / name).stat().st_size == result.output_bytes <= size
+    assert psnr_of(tmp_path / name, pixels) == pytest.approx(result.psnr, abs=1e-3)
+    assert result.psnr > 25
+
+
+def test_a_batch_is_decoded_to_the_format_that_is_asked_for(mf, tmp_path, crop):
+    for name in ("a", "b"):
+        compress(crop, tmp_path / "in" / f"{name}.mfz")
+    mf("decompress", "in", "-o", "out", "--format", "JPG", "-j", 1)
+    found = {path.name: Image.open(path).format for path in (tmp_path / "out").glob("[ab]*")}
+    assert found == {"a.decoded.jpg": "JPEG", "b.decoded.jpg": "JPEG"}
 
 
 def test_depth_survives_and_picks_the_format(mf, tmp_path):
@@ -80,12 +93,22 @@ def test_the_plot_is_drawn(mf, tmp_path, small):
     assert all(text in drawing for text in ("rank 3,", "rank 12,", "JPEG", "WebP", "mf, patches"))
 
 
+def test_the_plot_shows_the_ranks_that_are_named(mf, tmp_path, crop):
+    values = crop[:40, :40, 0].astype(np.float32)
+    values[0] = np.nan
+    np.save(tmp_path / "a.npy", values)
+    mf("compress", "a.npy", "--plot", "plot.svg", "--plot-ranks", "2,7")
+    assert re.findall(r"rank (\d+),", (tmp_path / "plot.svg").read_text()) == ["2", "7"]
+
+
 @pytest.mark.parametrize(
     ("arguments", "status", "cause"),
     [
         (("compress", "small.png", "--rank", 3, "--size", "9kB"), 2, "one target"),
         (("compress", "small.png", "--size", 10), 1, "the least is"),
         (("compress", "small.png", "-o", "small.png", "--overwrite"), 1, "input"),
+        (("compress", "small.png", "--size", 900, "-o", "a.bmp"), 1, "the least is"),
+        (("compress", "small.png", "--frame", 1), 1, "no frame 1"),
         (("decompress", "small.png"), 1, "not a .mfz file"),
     ],
 )

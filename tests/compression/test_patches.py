@@ -8,8 +8,8 @@ import pytest
 from PIL import Image, ImageDraw
 from skimage.metrics import structural_similarity
 
-from mfcli.api.compression import compress, decompress
-from mfcli.errors import InputError, OptionError, TargetError
+from mfcli import compress, decompress
+from mfcli.errors import OptionError, TargetError
 
 
 def measured_psnr(original, decoded):
@@ -26,10 +26,10 @@ def round_trip(pixels, **options):
     return result, decoded
 
 
-@pytest.mark.parametrize("target", [None, 22, 30, 45, 58])
+@pytest.mark.parametrize("target", [22, 30, 36, 45, 58])
 def test_psnr_lands_just_above_the_target(crop, target):
     result, decoded = round_trip(crop, psnr=target)
-    assert 0 <= measured_psnr(crop, decoded) - (target or 36) <= 0.2
+    assert 0 <= measured_psnr(crop, decoded) - target <= 0.2
     assert result.psnr == pytest.approx(measured_psnr(crop, decoded), abs=1e-4)
     assert (result.layout, result.warnings) == ("patches", [])
 
@@ -77,19 +77,19 @@ def test_a_psnr_out_of_reach_names_one_that_works(crop):
         ("float64", 1e9, 1e9 + 20000),
     ],
 )
-@pytest.mark.parametrize("options", [{}, {"rank": 40}])
+@pytest.mark.parametrize("options", [{"psnr": 36}, {"rank": 40}])
 def test_the_picture_survives_at_any_depth_and_span(crop, dtype, low, high, options):
     grey = crop[..., 1].astype(float)
     pixels = (low + (high - low) * ((grey - grey.min()) / np.ptp(grey))).astype(dtype)
     result, decoded = round_trip(pixels, **options)
     assert measured_psnr(pixels, decoded) == pytest.approx(result.psnr, abs=1e-3)
-    assert 36 <= result.psnr <= (50 if options else 36.2)
+    assert 36 <= result.psnr <= (50 if "rank" in options else 36.2)
     assert 0.9 < result.ssim <= 1
 
 
 def test_patches_take_an_offset_that_the_whole_layout_refuses(crop):
     pixels = 1e12 + crop
-    assert 36 <= round_trip(pixels)[0].psnr <= 36.2
+    assert 36 <= round_trip(pixels, psnr=36)[0].psnr <= 36.2
     with pytest.raises(TargetError, match="use --psnr"):
         compress(pixels, rank=9)
 
@@ -97,7 +97,7 @@ def test_patches_take_an_offset_that_the_whole_layout_refuses(crop):
 @pytest.mark.parametrize("shape", [(1, 1), (1, 1, 3), (1, 40), (33, 2, 3), (16, 16), (17, 17, 3)])
 def test_any_size_works(photo, shape):
     pixels = photo[200 : 200 + shape[0], 300 : 300 + shape[1], slice(3) if shape[2:] else 0]
-    result, _ = round_trip(pixels)
+    result, _ = round_trip(pixels, psnr=36)
     assert result.psnr >= 36
 
 
@@ -106,7 +106,7 @@ def test_any_size_works(photo, shape):
 )
 def test_a_flat_image_is_exact_and_tiny(value):
     pixels = np.tile(value, (200, 300, 1))
-    result, decoded = round_trip(pixels)
+    result, decoded = round_trip(pixels, psnr=36)
     np.testing.assert_array_equal(decoded, pixels)
     assert (result.rank, result.energy, result.warnings) == (1, 1, [])
     assert result.output_bytes < 200
@@ -114,7 +114,7 @@ def test_a_flat_image_is_exact_and_tiny(value):
 
 def test_tiles_and_three_levels_join_up(photo):
     pixels = np.tile(photo[200:240, :, 1], (1, 4))
-    result, decoded = round_trip(pixels)
+    result, decoded = round_trip(pixels, psnr=36)
     errors = np.square(decoded - pixels.astype(float)).mean(axis=0)
     assert 36 <= result.psnr <= 36.2
     assert errors[1020:1028].mean() < 1.5 * errors[420:428].mean()
@@ -148,7 +148,7 @@ def test_a_screenshot_takes_under_half_the_bytes_of_jpeg():
     draw.rectangle((10, 10, 300, 60), fill=40)
     for line in range(10):
         draw.text((14, 12 + 14 * line), f"{line}: the quick brown fox {line**5}", 200 * (line < 3))
-    result, _ = round_trip(np.array(screen))
+    result, _ = round_trip(np.array(screen), psnr=36)
     assert 36 <= result.psnr <= 36.2
     assert result.output_bytes < 0.55 * jpeg_bytes_at(np.array(screen), result.psnr)
 
@@ -162,12 +162,6 @@ def test_ssim_is_that_of_scikit_image(photo, dtype, scale, offset):
     assert result.ssim == pytest.approx(expected, abs=2e-5)
 
 
-@pytest.mark.parametrize("bad", [np.nan, np.inf])
-def test_values_that_are_not_finite_are_refused(bad):
-    with pytest.raises(InputError, match="NaN or infinite"):
-        compress(np.array([[0, bad]]))
-
-
 @pytest.mark.parametrize(
     "options",
     [
@@ -178,6 +172,11 @@ def test_values_that_are_not_finite_are_refused(bad):
         {"energy": 1.5},
         {"psnr": float("nan")},
         {"rank": 0},
+        {"quality": 101},
+        {"max_error": -1},
+        {"max_error": 1, "layout": "patches"},
+        {"metadata": "some"},
+        {"plot_ranks": [3]},
     ],
 )
 def test_options_that_make_no_sense_are_refused(crop, options):

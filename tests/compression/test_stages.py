@@ -14,7 +14,6 @@ from mfcli.compression.patches.encoder import quantise_image
 from mfcli.compression.patches.modes import choose_modes, estimate_bits
 from mfcli.compression.patches.own_bases import fit_angles, turned_bases
 from mfcli.compression.patches.rendering import Renderer
-from mfcli.compression.patches.search import Goal, search_step
 from mfcli.compression.patches.tile_coding import TileCoder
 from mfcli.compression.patches.transform import (
     analyse,
@@ -25,6 +24,7 @@ from mfcli.compression.patches.transform import (
     synthesise,
 )
 from mfcli.compression.quality import psnr
+from mfcli.compression.search import Goal, search_step
 from mfcli.compression.tables import load_table
 from mfcli.media.picture import Picture
 from mfcli.progress import silent
@@ -152,7 +152,7 @@ def test_a_network_is_exact_in_float32(rng, name):
 @pytest.mark.parametrize("step", [2**-19, 0.05, 100])
 def test_a_tile_passes_through_the_entropy_coder(crop, step):
     coded = code(crop, step)
-    means, (modes, values) = dict(coded.means())[0], coded.levels[0]
+    means, (modes, values, _) = dict(coded.means())[0], coded.levels[0]
     writer = Writer()
     TileCoder(writer, 0).exchange(modes.copy(), values.copy(), means)
     read = np.zeros_like(modes), np.zeros_like(values)

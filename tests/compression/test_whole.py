@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from mfcli.api.compression import compress, decompress
+from mfcli import compress, decompress
 from mfcli.compression.mfz import describe
 
 

@@ -42,7 +42,7 @@ def test_channels_of_one_moment_are_images(mf, tmp_path):
     tifffile.imwrite(
         path := tmp_path / "a.tif", VALUES[0, :2], imagej=True, metadata={"axes": "CYX"}
     )
-    for command in ("separate", "compress", "inspect", "fill"):
+    for command in ("separate", "inspect", "fill"):
         assert "2 channels: 0, 1; choose" in mf(command, "a.tif", status=1).stderr
     assert kind_of(path) == "image"
     mf("compress", "a.tif", "--channel", 1, "--rank", 20, "-o", "b.png")

@@ -7,8 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from mfcli.compression.patches.colour import ColourSpace
+from mfcli.compression.patches.masking import choose_steps
 from mfcli.compression.patches.modes import choose_modes
-from mfcli.compression.patches.own_bases import fit_angles, turned_bases
+from mfcli.compression.patches.own_bases import ANGLES_SHAPE, fit_angles, turned_bases
+from mfcli.compression.patches.steps import STEP_UNIT, Steps, scale_blocks
 from mfcli.compression.patches.tiles import (
     CODING_TILE,
     PATCH,
@@ -30,6 +32,8 @@ from mfcli.threads import parallel_map
 _SAMPLED_PATCHES = 4096
 _PILOT_PATCHES = 300
 
+Weigher = Callable[[np.ndarray], Steps]
+
 
 class Sample(NamedTuple):
     """Some of a level's patches in the stock bases, each standing for `weight` of them."""
@@ -40,45 +44,67 @@ class Sample(NamedTuple):
     weight: float
 
 
+class _Survey(NamedTuple):
+    """Of one tile."""
+
+    modes: np.ndarray
+    means: np.ndarray
+    steps: Steps | None
+    sample: tuple[np.ndarray, np.ndarray]
+
+
 class LevelAnalysis:
     """The modes of one level, and its coefficients on demand: a large image's would not fit."""
 
-    def __init__(self, read: Callable[[Tile], np.ndarray], grid: Grid, step: float) -> None:
-        self._read, self.grid = read, grid
+    def __init__(
+        self, read: Callable[[Tile], np.ndarray], grid: Grid, step: float, weigh: Weigher | None
+    ) -> None:
+        self._read, self.grid, self._weigh = read, grid, weigh
         self.tiles = cut_into_tiles(grid, CODING_TILE)
         self.bases: Bases = stock_bases().inverse()
         self._patches = lru_cache(maxsize=2)(self._cut_patches)
         self._stride = _odd_stride(grid[0] * grid[1], _SAMPLED_PATCHES)
         surveys = parallel_map(lambda tile: self._survey(tile, step), self.tiles)
-        channels = len(surveys[0][0])
+        channels, first = len(surveys[0].modes), surveys[0].steps
         self.modes = np.empty((channels, *grid, 2), np.uint8)
         self.means = np.empty((channels, 2 * grid[0], 2 * grid[1]), np.float32)
-        for tile, (modes, means, *_) in zip(self.tiles, surveys, strict=True):
-            tile.of(self.modes)[...] = modes
-            tile.of(self.means, 2)[...] = means
-        coefficients, modes = (np.concatenate([s[k] for s in surveys], axis=1) for k in (2, 3))
+        self.steps = first and Steps(first.bands, np.empty((channels, *grid), np.intp))
+        for tile, survey in zip(self.tiles, surveys, strict=True):
+            tile.of(self.modes)[...] = survey.modes
+            tile.of(self.means, 2)[...] = survey.means
+            if self.steps and survey.steps:
+                tile.of(self.steps.offsets)[...] = survey.steps.offsets
+        coefficients, modes = (
+            np.concatenate([each.sample[k] for each in surveys], axis=1) for k in (0, 1)
+        )
         self.sample = Sample(coefficients, modes, grid[0] * grid[1] / modes.shape[1])
 
     def blocks(self, tile: Tile) -> np.ndarray:
-        return analyse(self._patches(tile), tile.of(self.modes), self.bases)
+        """A tile's coefficients, each over its own multiple of the image's step."""
+        blocks = analyse(self._patches(tile), tile.of(self.modes), self.bases)
+        if self.steps:
+            scale_blocks(blocks, STEP_UNIT / self.steps.within(tile).of_patches(np.float32))
+        return blocks
 
     def _cut_patches(self, tile: Tile) -> np.ndarray:
         outer, inner = tile.with_margin(self.grid)
         return inner.of(split_into_patches(self._read(outer), self.bases))
 
-    def _survey(self, tile: Tile, step: float) -> tuple[np.ndarray, ...]:
-        """A tile's modes and block means, then the coefficients and modes of its sample."""
+    def _survey(self, tile: Tile, step: float) -> _Survey:
         patches = self._patches(tile)
-        modes = choose_modes(patches, self.bases, step)
+        steps = self._weigh(patches) if self._weigh else None
+        modes = choose_modes(patches, self.bases, step, steps)
         coefficients = change_basis(patches, self.bases.vectors, modes)
         means = change_basis(coefficients[MEANS], np.stack([self.bases.means] * 2), modes)
-        coefficients[MEANS] = 0
         channels, rows, _, _ = modes.shape
-        return (
-            modes,
-            means.swapaxes(2, 3).reshape(channels, 2 * rows, -1),
-            coefficients.reshape(channels, -1, PATCH, PATCH)[:, :: self._stride].copy(),
-            modes.reshape(channels, -1, 2)[:, :: self._stride],
+        sample = coefficients.reshape(channels, -1, PATCH, PATCH)[:, :: self._stride].copy()
+        sample[MEANS] = 0
+        if steps:
+            sample /= steps.rise().reshape(channels, -1, 1, 1)[:, :: self._stride]
+            sample /= steps.as_patch()[:, None]
+        means = means.swapaxes(2, 3).reshape(channels, 2 * rows, -1)
+        return _Survey(
+            modes, means, steps, (sample, modes.reshape(channels, -1, 2)[:, :: self._stride])
         )
 
 
@@ -88,33 +114,54 @@ class Analysis(NamedTuple):
     angles: np.ndarray
 
 
-def analyse_image(pixels: np.ndarray, colour: ColourSpace, step: float) -> Analysis:
-    """Choose modes and fit bases for steps near this one."""
-    first, *others = level_grids(*pixels.shape[:2])
-    image = LevelAnalysis(lambda tile: colour.to_planes(pixels[tile.slices(PATCH)]), first, step)
-    coefficients, modes, weight = image.sample
-    angles = fit_angles(coefficients[0] / np.float32(step), modes[0], weight)
-    image.bases = turned_bases(angles).inverse()
-    levels = [image]
-    for grid in others:
-        levels.append(
-            LevelAnalysis(partial(Tile.of, planes=levels[-1].means, scale=PATCH), grid, step)
-        )
+def analyse_image(
+    pixels: np.ndarray, colour: ColourSpace, step: float, is_weighted: bool = False
+) -> Analysis:
+    """Choose modes, and either weights for the eye or bases of its own, for steps near this one."""
+
+    def read_image(tile: Tile) -> np.ndarray:
+        return colour.to_planes(pixels[tile.slices(PATCH)])
+
+    levels: list[LevelAnalysis] = []
+    for number, grid in enumerate(level_grids(*pixels.shape[:2])):
+        read = partial(Tile.of, planes=levels[-1].means, scale=PATCH) if number else read_image
+        weigh = partial(choose_steps, level=number) if is_weighted else None
+        levels.append(LevelAnalysis(read, grid, step, weigh))
+    angles = np.zeros(ANGLES_SHAPE, np.int64)
+    if not is_weighted:  # a rotation would mix coefficients whose steps differ
+        coefficients, modes, weight = levels[0].sample
+        angles = fit_angles(coefficients[0] / np.float32(step), modes[0], weight)
+        levels[0].bases = turned_bases(angles).inverse()
     return Analysis(colour, levels, angles)
 
 
-def pilot_sample(pixels: np.ndarray, colour: ColourSpace) -> Sample:
-    """A few patches, unlapped and all in mode 1: enough to guess the step that modes depend on."""
+def pilot_patches(pixels: np.ndarray, colour: ColourSpace, count: int) -> np.ndarray:
+    """(C, n, 16, 16): up to so many patches, evenly spread and unlapped."""
     height, width, _ = pixels.shape
     rows, columns = level_grids(height, width)[0]
-    places = np.arange(0, rows * columns, _odd_stride(rows * columns, _PILOT_PATCHES))
+    places = np.arange(0, rows * columns, _odd_stride(rows * columns, count))
     y, x = (PATCH * index[:, None] + np.arange(PATCH) for index in np.divmod(places, columns))
     picked = pixels[y.clip(max=height - 1)[:, :, None], x.clip(max=width - 1)[:, None]]
-    patches = colour.to_planes(np.concatenate(picked)).reshape(-1, len(places), PATCH, PATCH)
-    modes = np.ones((*patches.shape[:2], 2), np.uint8)
-    coefficients = change_basis(patches, stock_bases().inverse().vectors, modes)
+    return colour.to_planes(np.concatenate(picked)).reshape(-1, len(places), PATCH, PATCH)
+
+
+def in_plain_mode(patches: np.ndarray) -> np.ndarray:
+    """The coefficients of patches in mode 1, with zeros for the means."""
+    columns, rows = stock_bases().inverse().vectors[:, 1]
+    coefficients = columns @ patches @ rows.T
     coefficients[MEANS] = 0
-    return Sample(coefficients, modes, rows * columns / len(places))
+    return coefficients
+
+
+def pilot_sample(pixels: np.ndarray, colour: ColourSpace, is_weighted: bool = False) -> Sample:
+    """Enough to guess the step that modes depend on."""
+    patches = pilot_patches(pixels, colour, _PILOT_PATCHES)
+    coefficients, (rows, columns) = in_plain_mode(patches), level_grids(*pixels.shape[:2])[0]
+    if is_weighted:
+        steps = choose_steps(patches[:, None], 0)
+        coefficients /= steps.rise()[:, 0, :, None, None] * steps.as_patch()[:, None]
+    modes = np.ones((*patches.shape[:2], 2), np.uint8)
+    return Sample(coefficients, modes, rows * columns / patches.shape[1])
 
 
 def _odd_stride(count: int, wanted: int) -> int:

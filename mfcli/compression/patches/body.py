@@ -7,7 +7,7 @@ import numpy as np
 
 from mfcli.compression.container import DamagedError, Fields, pack_section
 from mfcli.compression.entropy import Coder, Reader, Writer
-from mfcli.compression.header import Header, pack_samples, read_samples
+from mfcli.compression.header import Header
 from mfcli.compression.patches.coded import (
     COARSEST_STEP,
     FINEST_STEP,
@@ -16,8 +16,11 @@ from mfcli.compression.patches.coded import (
     empty_values,
 )
 from mfcli.compression.patches.colour import ColourSpace
+from mfcli.compression.patches.contexts import STAGES
+from mfcli.compression.patches.modes import plane_groups
 from mfcli.compression.patches.own_bases import ANGLES_SHAPE, LARGEST_ANGLE
 from mfcli.compression.patches.rendering import Renderer
+from mfcli.compression.patches.steps import LARGEST_CODE, PLAIN_CODE, Steps
 from mfcli.compression.patches.tile_coding import TileCoder
 from mfcli.compression.patches.tiles import (
     CODING_TILE,
@@ -28,6 +31,7 @@ from mfcli.compression.patches.tiles import (
     cut_into_tiles,
     level_grids,
 )
+from mfcli.compression.samples import pack_samples, read_samples
 from mfcli.progress import Progress
 from mfcli.threads import parallel_map
 
@@ -37,7 +41,7 @@ _STEP = struct.Struct("<f")
 def pack_body(coded: CodedImage) -> bytes:
     """All but the filter's strengths, which follow it."""
     writer = Writer()
-    _exchange_side(writer, coded.angles, coded.top)
+    _exchange_side(writer, coded)
     streams = [writer.finish()]
     for number, means in coded.means():
         level = coded.levels[number]
@@ -56,11 +60,11 @@ def decode_patches(fields: Fields, header: Header, progress: Progress) -> np.nda
     # Every section is found before any memory is taken, so a false size fails at once.
     side = Reader(fields.section())
     streams = [[fields.section() for _ in range(count_tiles(g, CODING_TILE))] for g in grids[::-1]]
-    strengths = fields.take(count_tiles(grids[0], RENDERING_TILE))
+    strengths = fields.take(0 if header.is_weighted else count_tiles(grids[0], RENDERING_TILE))
     fields.finish()
 
-    coded = _empty_image(step, colour, grids)
-    _exchange_side(side, coded.angles, coded.top)
+    coded = _empty_image(step, colour, grids, header.is_weighted)
+    _exchange_side(side, coded)
     side.finish()
     if np.abs(coded.angles).max() > LARGEST_ANGLE:
         raise DamagedError("a rotation is out of range")
@@ -80,26 +84,39 @@ def _read_colour_space(fields: Fields, header: Header) -> ColourSpace:
     return ColourSpace(centre, axes, header.levels)
 
 
-def _empty_image(step: float, colour: ColourSpace, grids: list[Grid]) -> CodedImage:
-    channels = len(colour.centre)
-    levels = [
-        Level(np.zeros((channels, *grid, 2), np.uint8), empty_values(channels, grid, number, step))
-        for number, grid in enumerate(grids)
-    ]
+def _empty_image(
+    step: float, colour: ColourSpace, grids: list[Grid], is_weighted: bool
+) -> CodedImage:
+    channels, levels = len(colour.centre), []
+    for number, grid in enumerate(grids):
+        modes = np.zeros((channels, *grid, 2), np.uint8)
+        steps = Steps(np.zeros((channels, STAGES), np.intp), np.zeros((channels, *grid), np.intp))
+        values = empty_values(channels, grid, number, step)
+        levels.append(Level(modes, values, steps if is_weighted else None))
     top = np.zeros(levels[-1].values.shape[:3], np.int64)
     return CodedImage(step, colour, np.zeros(ANGLES_SHAPE, np.int64), levels, top)
 
 
-def _exchange_side(coder: Coder, angles: np.ndarray, top: np.ndarray) -> None:
-    """Code the rotations and the last means, in place."""
-    for rotation in angles.reshape(-1, angles.shape[-1]):
+def _exchange_side(coder: Coder, coded: CodedImage) -> None:
+    """Code the rotations, the last means and any steps, in place."""
+    for rotation in coded.angles.reshape(-1, coded.angles.shape[-1]):
         rotation[...] = coder.series(rotation)
-    for plane in top:
-        # Each mean is told from the one to its left, or in the first column from the one above.
-        changes = np.diff(plane, prepend=np.r_[0, plane[:-1, 0]][:, None])
-        changes = coder.series(changes.ravel()).reshape(plane.shape)
-        changes[:, 0] = changes[:, 0].cumsum()
-        plane[...] = changes.cumsum(axis=1)
+    for plane in coded.top:
+        plane[...] = _exchange_grid(coder, plane)
+    for steps in (level.steps for level in coded.levels if level.steps):
+        steps.bands[...] = _exchange_grid(coder, steps.bands - PLAIN_CODE) + PLAIN_CODE
+        for planes in plane_groups(len(steps.bands)):
+            steps.offsets[planes] = _exchange_grid(coder, steps.offsets[planes.start])
+        if any(part.min() < 0 or part.max() > LARGEST_CODE for part in steps):
+            raise DamagedError("a step is out of range")
+
+
+def _exchange_grid(coder: Coder, numbers: np.ndarray) -> np.ndarray:
+    """Each is told from the one to its left, or in the first column from the one above."""
+    changes = np.diff(numbers, prepend=np.r_[0, numbers[:-1, 0]][:, None])
+    changes = coder.series(changes.ravel()).reshape(numbers.shape)
+    changes[:, 0] = changes[:, 0].cumsum()
+    return changes.cumsum(axis=1)
 
 
 def _write_tile(level: Level, number: int, means: np.ndarray, tile: Tile) -> bytes:
@@ -117,4 +134,5 @@ def _read_tile(level: Level, number: int, means: np.ndarray, part: tuple[Tile, b
 
 def _exchange_tile(coder: Coder, level: Level, number: int, means: np.ndarray, tile: Tile) -> None:
     parts = tile.of(level.modes), tile.of(level.values, 2), tile.of(means, 2)
-    TileCoder(coder, number).exchange(*parts)
+    steps = level.steps.within(tile).of_blocks() if level.steps else None
+    TileCoder(coder, number).exchange(*parts, steps)

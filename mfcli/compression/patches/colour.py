@@ -12,6 +12,9 @@ _AXIS_SCALE = 127
 _LUMA_STEP = 0.9
 """Of chroma's. The eye and SSIM gain more from finer luma than PSNR loses."""
 _SAMPLES_ALONG_A_SIDE = 128
+_OPPONENTS = np.array([[0.265, 0.657, 0.078], [0.49, -0.49, 0], [-0.022, -0.452, 0.474]])
+"""Lightness, red against green and blue against yellow: the slopes of XYB at grey."""
+_MOST_LEANING = 1.7
 
 
 class ColourSpace(NamedTuple):
@@ -56,6 +59,21 @@ def fit_colour_space(pixels: np.ndarray, levels: Levels) -> ColourSpace:
     return ColourSpace(
         cast(centre, pixels.dtype), np.rint(axes * _AXIS_SCALE).astype(np.int8), levels
     )
+
+
+def fit_visual_space(pixels: np.ndarray, levels: Levels) -> ColourSpace:
+    """Axes for the eye: the first carries all of the lightness, and the others only colour."""
+    channels = pixels.shape[2]
+    centre = cast(
+        np.full(channels, levels.peak / 2 + levels.low * (pixels.dtype != np.uint8)), pixels.dtype
+    )
+    axes = np.linalg.inv(_OPPONENTS) * [1, 1, 0.8] if channels == 3 else np.ones((1, 1))
+    if channels == 3:
+        # Shading keeps a surface's hue, so leaning toward the image's own axis saves on colour.
+        own = fit_colour_space(pixels, levels).axes[:, 0]
+        if np.abs(own).max() < _MOST_LEANING * abs(lightness := _OPPONENTS[0] @ own):
+            axes[:, 0] = (axes[:, 0] + own / lightness) / 2
+    return ColourSpace(centre, np.rint(axes * (_AXIS_SCALE / 3**0.5)).astype(np.int8), levels)
 
 
 def _mix(matrix: np.ndarray, planes: np.ndarray) -> np.ndarray:

@@ -64,8 +64,11 @@ class Board:
         return self.total(cells, (-1, -1), (-1, 1), (1, -1), (1, 1))
 
 
-def slopes(means: np.ndarray) -> np.ndarray:
-    """(C, h, w, 12): how the means, in sixteenths of a step, change around each block."""
+def slopes(means: np.ndarray, steps: np.ndarray | None = None) -> np.ndarray:
+    """(C, h, w, 12): how the means change around each block, beside any step of its own.
+
+    Both are in sixteenths of the image's step.
+    """
     padded = np.pad(means, ((0, 0), (1, 1), (1, 1)), "edge")
     _, height, width = means.shape
 
@@ -74,7 +77,10 @@ def slopes(means: np.ndarray) -> np.ndarray:
 
     lines = [(toward(y, x), toward(-y, -x)) for y, x in ((0, 1), (1, 0), (1, 1), (1, -1))]
     changes = [*lines[0], *lines[1], *(a - b for a, b in lines), *(a + b for a, b in lines)]
-    return _SLOPE_SIZES.take(np.abs(np.stack(changes, axis=-1)) >> 1, mode="clip")
+    sizes = np.abs(np.stack(changes, axis=-1))
+    return _SLOPE_SIZES.take(
+        sizes >> 1 if steps is None else 8 * sizes // steps[..., None], mode="clip"
+    )
 
 
 def mode_marks(modes: np.ndarray) -> np.ndarray:

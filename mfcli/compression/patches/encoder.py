@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mfcli.compression.container import seal
+from mfcli.compression.content import is_gradient
 from mfcli.compression.encoded import Encoded
 from mfcli.compression.header import Header
 from mfcli.compression.patches.analysis import Analysis, LevelAnalysis, analyse_image, pilot_sample
@@ -15,18 +16,21 @@ from mfcli.compression.patches.body import pack_body
 from mfcli.compression.patches.coded import (
     COARSEST_STEP,
     FINEST_STEP,
-    TOP_UNIT,
+    MEAN_UNIT,
     CodedImage,
     Level,
     empty_values,
+    top_step,
 )
-from mfcli.compression.patches.colour import fit_colour_space
+from mfcli.compression.patches.colour import ColourSpace, fit_colour_space, fit_visual_space
 from mfcli.compression.patches.forecast import Forecast
 from mfcli.compression.patches.rendering import Renderer
-from mfcli.compression.patches.search import Goal, search_step
 from mfcli.compression.patches.tiles import RENDERING_TILE, Tile, count_tiles, level_grids
 from mfcli.compression.patches.trellis import quantise
-from mfcli.compression.quality import decibels, squared_error
+from mfcli.compression.patches.visibility import Visibility, distortion_at
+from mfcli.compression.quality import decibels, kept_energy, largest_error, squared_error
+from mfcli.compression.search import Goal, search_step
+from mfcli.compression.targets import DEFAULT_QUALITY
 from mfcli.errors import TargetError
 from mfcli.progress import Progress
 from mfcli.threads import parallel_map
@@ -35,6 +39,8 @@ _PSNR_TOLERANCE = 0.2
 _LEAST_SHARE_OF_BUDGET = 0.97
 _DECIBELS_PER_OCTAVE = -4.6
 _LOG_BYTES_PER_OCTAVE = -0.7
+_GRADIENT_ERROR = 5.5 / 255
+"""The most that a gradient is off at the default quality, in peaks."""
 _EXACT_STEP = 1 / 16
 """Of one level: at this step, integers come back exactly."""
 
@@ -46,12 +52,36 @@ class _Rendered(NamedTuple):
     error: float
 
 
+def encode_to_quality(
+    pixels: np.ndarray, header: Header, quality: float, progress: Progress
+) -> Encoded:
+    """A file that looks about as good as this score of SSIMULACRA 2 says."""
+    progress("encoding", 0, None)
+    colour = fit_visual_space(pixels, header.levels)
+    finest, peak = _limits(header)[0], header.levels.peak
+    step = max(Visibility(pixels, colour).step_for(quality), finest)
+    allowed = math.inf
+    if is_gradient(pixels, peak):
+        allowed = _GRADIENT_ERROR * peak * distortion_at(quality) / distortion_at(DEFAULT_QUALITY)
+    while True:
+        analysis = analyse_image(pixels, colour, step, is_weighted=True)
+        rendered = _render(quantise_image(analysis, float(np.float32(step))), pixels)
+        if (
+            math.isinf(allowed)
+            or step / 2 < finest
+            or largest_error(pixels, rendered.pixels) <= allowed
+        ):
+            return _finish(pixels, header, rendered, pack_body(rendered.coded))
+        step /= 2
+
+
 def encode_to_psnr(pixels: np.ndarray, header: Header, psnr: float, progress: Progress) -> Encoded:
     """A file that decodes to between `psnr` and 0.2 dB more, or as close above as there is."""
     error = pixels.size * 10 ** (-(psnr + _PSNR_TOLERANCE / 2) / 10)
     if header.dtype.kind != "f":
         error = max(error - pixels.size / 12 / header.levels.peak**2, error / 2)  # for rounding
-    analysis, first = _prepare(pixels, header, lambda forecast: forecast.step_for_error(error))
+    colour = fit_colour_space(pixels, header.levels)
+    analysis, first = _prepare(pixels, colour, lambda forecast: forecast.step_for_error(error))
 
     def attempt(step: float) -> tuple[float, _Rendered]:
         rendered = _render(quantise_image(analysis, step), pixels)
@@ -72,8 +102,11 @@ def encode_to_psnr(pixels: np.ndarray, header: Header, psnr: float, progress: Pr
 
 def encode_to_size(pixels: np.ndarray, header: Header, size: int, progress: Progress) -> Encoded:
     """A file of 97 to 100% of `size` bytes, or as close below as there is."""
-    grid = level_grids(header.height, header.width)[0]
-    overhead = len(seal([header.pack()])) + count_tiles(grid, RENDERING_TILE)
+    # Deeper values are taken for data, in which an error counts the same wherever it is.
+    is_weighted = header.dtype == np.uint8
+    colour = (fit_visual_space if is_weighted else fit_colour_space)(pixels, header.levels)
+    strengths = count_tiles(level_grids(header.height, header.width)[0], RENDERING_TILE)
+    overhead = len(seal([header.pack()])) + (0 if is_weighted else strengths)
     room = max(size - overhead, 1)
 
     def attempt(analysis: Analysis, step: float) -> tuple[float, tuple[CodedImage, bytes]]:
@@ -84,14 +117,19 @@ def encode_to_size(pixels: np.ndarray, header: Header, size: int, progress: Prog
     goal = Goal(-math.log(_LEAST_SHARE_OF_BUDGET), -_LOG_BYTES_PER_OCTAVE, *_limits(header))
     # In the tightest budgets the modes alone may not fit. The coarsest step chooses none.
     for guess in (lambda forecast: forecast.step_for_bytes(0.98 * room), lambda _: COARSEST_STEP):
-        analysis, first = _prepare(pixels, header, guess)
+        analysis, first = _prepare(pixels, colour, guess, is_weighted)
         margin, (coded, body) = search_step(partial(attempt, analysis), first, goal, progress)
         if margin >= 0:
             break
     used = overhead + len(body)
     if used > size:
-        sections = (("alpha", header.deflated_alpha), ("the ICC profile", header.deflated_icc))
-        exact = "".join(f"; {name} takes {len(data)}" for name, data in sections if data)
+        sections = {
+            "alpha": header.deflated_alpha,
+            "the ICC profile": header.deflated_icc,
+            "metadata": header.deflated_metadata,
+            "keeping outliers": b"".join(header.verbatim),
+        }
+        exact = "".join(f"; {name} takes {len(data)}" for name, data in sections.items() if data)
         raise TargetError(f"cannot fit in {size} bytes; the least is --size {used}{exact}")
     rendered = _render(coded, pixels)
     encoded = _finish(pixels, header, rendered, body)
@@ -103,7 +141,8 @@ def encode_to_size(pixels: np.ndarray, header: Header, size: int, progress: Prog
 
 def quantise_image(analysis: Analysis, step: float) -> CodedImage:
     levels = [_quantise_level(level, number, step) for number, level in enumerate(analysis.levels)]
-    top = np.rint(analysis.levels[-1].means / (TOP_UNIT * step)).astype(np.int64)
+    last = analysis.levels[-1]
+    top = np.rint(last.means / (top_step(last.steps) / MEAN_UNIT * step)).astype(np.int64)
     return CodedImage(step, analysis.colour, analysis.angles, levels, top)
 
 
@@ -116,15 +155,18 @@ def _quantise_level(level: LevelAnalysis, number: int, step: float) -> Level:
         tile.of(values, 2)[...] = quantise(blocks)
 
     parallel_map(quantise_tile, level.tiles)
-    return Level(level.modes, values)
+    return Level(level.modes, values, level.steps)
 
 
 def _prepare(
-    pixels: np.ndarray, header: Header, guess: Callable[[Forecast], float]
+    pixels: np.ndarray,
+    colour: ColourSpace,
+    guess: Callable[[Forecast], float],
+    is_weighted: bool = False,
 ) -> tuple[Analysis, float]:
     """Analyse the image for a rough step, which gives a better one to try first."""
-    colour = fit_colour_space(pixels, header.levels)
-    analysis = analyse_image(pixels, colour, guess(Forecast([pilot_sample(pixels, colour)])))
+    rough = guess(Forecast([pilot_sample(pixels, colour, is_weighted)]))
+    analysis = analyse_image(pixels, colour, rough, is_weighted)
     return analysis, guess(Forecast(level.sample for level in analysis.levels))
 
 
@@ -142,8 +184,9 @@ def _render(coded: CodedImage, original: np.ndarray) -> _Rendered:
 
 
 def _finish(original: np.ndarray, header: Header, rendered: _Rendered, body: bytes) -> Encoded:
-    total = squared_error(original, None, header.levels.peak)
-    energy = max(0, 1 - rendered.error / total) if total else 1.0
-    header = header._replace(rank=rendered.coded.rank(), energy=energy)
+    energy = kept_energy(original, rendered.error, header.levels.peak)
+    header = header._replace(
+        rank=rendered.coded.rank(), energy=energy, is_weighted=rendered.coded.is_weighted
+    )
     stored_fraction = rendered.coded.stored_values() / original.size
     return Encoded(header, lambda: body + rendered.strengths, rendered.pixels, stored_fraction)

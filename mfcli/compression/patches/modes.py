@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from mfcli.compression.patches.steps import Steps
 from mfcli.compression.patches.tiles import PATCH
 from mfcli.compression.patches.transform import MEANS, MODES, Bases
 
@@ -20,12 +21,24 @@ def estimate_bits(coefficients: np.ndarray) -> np.ndarray:
     return bits
 
 
-def choose_modes(patches: np.ndarray, analysis: Bases, step: float) -> np.ndarray:
+def choose_modes(
+    patches: np.ndarray, analysis: Bases, step: float, steps: Steps | None = None
+) -> np.ndarray:
     """(C, rows, columns, 2) modes for the patches. The two chroma planes share theirs."""
     modes = np.zeros((*patches.shape[:3], 2), np.uint8)
+    by_patch, by_frequency = (
+        np.float32(1 / step),
+        np.ones((len(patches), 1, PATCH, PATCH), np.float32),
+    )
+    if steps:
+        by_patch, by_frequency = (
+            by_patch / steps.rise()[..., None, None],
+            1 / steps.as_patch()[:, None],
+        )
+    by_frequency[MEANS] = 0
+    scaled = np.multiply(patches, by_patch, order="C").reshape(len(patches), -1, PATCH, PATCH)
     for planes in plane_groups(len(patches)):
-        scaled = np.multiply(patches[planes], np.float32(1 / step), order="C")
-        best = _best_modes(scaled.reshape(len(scaled), -1, PATCH, PATCH), analysis.vectors)
+        best = _best_modes(scaled[planes], analysis.vectors, by_frequency[planes])
         modes[planes] = best.reshape(modes.shape[1:])
     return modes
 
@@ -35,13 +48,13 @@ def plane_groups(channels: int) -> list[slice]:
     return [slice(0, 1), slice(1, 3)][:channels]
 
 
-def _best_modes(patches: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+def _best_modes(patches: np.ndarray, vectors: np.ndarray, weights: np.ndarray) -> np.ndarray:
     columns, rows = vectors
     # Most chroma and sky has too little in it for any other mode to pay for itself.
-    busy = np.flatnonzero(_patch_bits(columns[0] @ patches, rows[0]) > _PLAIN_PATCH_BITS)
+    busy = np.flatnonzero(_patch_bits(columns[0] @ patches, rows[0], weights) > _PLAIN_PATCH_BITS)
     candidates = patches[:, busy]
     bits = [
-        [_patch_bits(halfway, row_basis) for row_basis in rows]
+        [_patch_bits(halfway, row_basis, weights) for row_basis in rows]
         for halfway in (column_basis @ candidates for column_basis in columns)
     ]
     best = (bits + _MODE_BITS[..., None]).reshape(MODES**2, len(busy)).argmin(axis=0)
@@ -50,8 +63,8 @@ def _best_modes(patches: np.ndarray, vectors: np.ndarray) -> np.ndarray:
     return modes
 
 
-def _patch_bits(halfway: np.ndarray, row_basis: np.ndarray) -> np.ndarray:
+def _patch_bits(halfway: np.ndarray, row_basis: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """The cost of each of (C, n, 16, 16) patches, whose columns are already transformed."""
     coefficients = (halfway.reshape(-1, PATCH) @ row_basis.T).reshape(halfway.shape)
-    coefficients[MEANS] = 0
+    coefficients *= weights
     return np.einsum("cnij->n", estimate_bits(coefficients))

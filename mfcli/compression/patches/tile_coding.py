@@ -21,9 +21,15 @@ class TileCoder:
     def __init__(self, coder: Coder, level: int, predict: Predictor = network.predict) -> None:
         self._coder, self._level, self._predict = coder, level, predict
 
-    def exchange(self, modes: np.ndarray, values: np.ndarray, means: np.ndarray) -> None:
+    def exchange(
+        self,
+        modes: np.ndarray,
+        values: np.ndarray,
+        means: np.ndarray,
+        steps: np.ndarray | None = None,
+    ) -> None:
         """Code (C, rows, columns, 2) modes and (C, h, w, 64) values, given the (C, h, w) means."""
-        plane_slopes = slopes(means)
+        plane_slopes = slopes(means, steps)
         luma_modes = np.zeros_like(modes[0])
         for planes in plane_groups(len(modes)):
             first = planes.start

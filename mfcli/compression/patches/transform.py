@@ -84,6 +84,11 @@ def analyse(patches: np.ndarray, modes: np.ndarray, analysis: Bases) -> np.ndarr
     return blocks.reshape(channels, 2 * rows, 2 * columns, -1)
 
 
+def as_patch(blocks: np.ndarray) -> np.ndarray:
+    """(..., 64) values, as the (..., 16, 16) patch whose four blocks each hold them."""
+    return blocks.take(_PATCH_ORDER % 64, axis=-1).reshape(*blocks.shape[:-1], PATCH, PATCH)
+
+
 def synthesise(blocks: np.ndarray, modes: np.ndarray, synthesis: Bases) -> np.ndarray:
     """The padded planes that `split_into_patches` and `analyse` made `blocks` from."""
     channels, rows, columns = modes.shape[:3]

@@ -1,7 +1,7 @@
 """The codec's fixed tables, which scripts/codec_tables fits.
 
-`bases`, `contexts` and `restoration` are part of the file format and never change. `trellis` and
-`forecast` only guide the encoder.
+`bases`, `contexts` and `restoration` are part of the file format and never change. `trellis`,
+`forecast` and `perception` only guide the encoder.
 """
 
 from functools import cache

@@ -60,6 +60,28 @@ def read_items(file: BinaryIO) -> dict[int, Item]:
     return items
 
 
+def read_content(file: BinaryIO, number: int, most: int) -> bytes:
+    """Up to `most` bytes of an item that lies in this file or in its meta box."""
+    file.seek(0)
+    meta = dict(_boxes(_find_meta(file)[4:]))
+    table = meta.get(b"iloc", bytes(8))
+    version, fields = table[0], BytesIO(table[6:])
+    (offset, length), (base, index) = divmod(table[4], 16), divmod(table[5], 16)
+    for _ in range(min(_number(fields, 4 if version == 2 else 2), len(table))):
+        item = _number(fields, 4 if version == 2 else 2)
+        method = _number(fields, 2) & 15 if version else 0
+        is_elsewhere, start, content = _number(fields, 2), _number(fields, base), b""
+        source = BytesIO(meta.get(b"idat", b"")) if method else file
+        for _ in range(_number(fields, 2)):
+            _, place, size = (_number(fields, n) for n in (index * bool(version), offset, length))
+            if item == number and not is_elsewhere:
+                source.seek(start + place)
+                content += source.read(min(size, most - len(content)))
+        if item == number:
+            return content
+    return b""
+
+
 def _find_meta(file: BinaryIO) -> bytes:
     while header := _header(file):
         if header[0] == b"meta":

@@ -49,7 +49,7 @@ def decode(image: Image.Image) -> Picture:
     image.load()
     if image.mode in ("CMYK", "LAB"):
         converted = np.asarray(to_srgb(image, image.info.get("icc_profile") or None))
-        return replace(as_tagged(converted, image), icc=None)
+        return replace(as_tagged(converted, image), icc=None, is_converted=True)
     picture = as_tagged(_values(image), image)
     if image.mode == "P":
         return replace(picture, indices=upright(np.asarray(image), orientation_of(image)))

@@ -133,15 +133,19 @@ def decode_exactly(data: bytes) -> np.ndarray:
     return png_decode(data)
 
 
-def encode(picture: Picture) -> bytes:
-    """A PNG file of 8 or 16 bits, with its colours and the size of its pixels."""
+def encode(picture: Picture, level: int = 1) -> bytes:
+    """A PNG file of 8 or 16 bits, with its colours, its tags and the size of its pixels."""
     values = np.ascontiguousarray(picture.to_array())
     if values.dtype == np.uint16:
         from imagecodecs import png_encode
 
-        data = bytes(png_encode(values, level=1))
+        data = bytes(png_encode(values, level=level))
     else:
-        Image.fromarray(values).save(file := io.BytesIO(), "PNG", compress_level=1)
+        palette = picture.palette()
+        image = Image.fromarray(values if palette is None else np.asarray(picture.indices, "u1"))
+        if palette is not None:
+            image.putpalette(palette.tobytes(), "RGB" if picture.alpha is None else "RGBA")
+        image.save(file := io.BytesIO(), "PNG", compress_level=level)
         data = file.getvalue()
     tags = b""
     if points := icc.code_points(picture.icc):
@@ -150,6 +154,10 @@ def encode(picture: Picture) -> bytes:
         tags += framed(b"iCCP", b"ICC profile\0\0" + zlib.compress(picture.icc))
     if density := _density(picture.calibration):
         tags += framed(b"pHYs", density)
+    if exif := picture.tags.exif:
+        tags += framed(b"eXIf", exif)
+    if xmp := picture.tags.xmp:
+        tags += framed(b"iTXt", b"XML:com.adobe.xmp" + bytes(5) + xmp)
     return data[:_HEADER_BYTES] + tags + data[_HEADER_BYTES:]
 
 

@@ -12,6 +12,7 @@ from mfcli.errors import InputError
 from mfcli.media.calibration import Calibration
 from mfcli.media.icc import lab_to_srgb
 from mfcli.media.images.pillow_files import decode, upright
+from mfcli.media.images.tags import tiff_entries
 from mfcli.media.picture import Picture, as_samples, cast, full_scale
 
 RESOLUTION_UNITS = {"inch": tifffile.RESUNIT.INCH, "cm": tifffile.RESUNIT.CENTIMETER}
@@ -29,6 +30,11 @@ _COLOUR_SAMPLES: dict[int, int] = {
 def write_tiff(file: BinaryIO, picture: Picture) -> None:
     """One picture of any type, exactly."""
     values, calibration = picture.to_array(), picture.calibration
+    tags, palette = page_tags(picture), picture.palette()
+    if palette is not None and picture.alpha is None:
+        colormap = np.pad(palette, ((0, 256 - len(palette)), (0, 0))).T * np.uint16(257)
+        values = np.asarray(picture.indices, np.uint8)
+        tags |= {"photometric": "palette", "colormap": colormap}
     is_described = calibration.interval or calibration.unit not in ("", *RESOLUTION_UNITS)
     with tifffile.TiffWriter(file, bigtiff=values.nbytes > 2**31) as writer:
         writer.write(
@@ -37,7 +43,8 @@ def write_tiff(file: BinaryIO, picture: Picture) -> None:
             compression="zlib",
             compressionargs={"level": 1},
             maxworkers=1,
-            **page_tags(picture),
+            extratags=tiff_entries(picture.tags),
+            **tags,
         )
 
 
@@ -57,16 +64,20 @@ def page_tags(picture: Picture) -> dict[str, Any]:
 
 def imagej_description(calibration: Calibration, count: int, is_volume: bool = False) -> str:
     """What TIFF has no tags for, in the form that ImageJ, Bio-Formats and tifffile read."""
-    unit = "".join(c if " " <= c <= "~" else f"\\u{ord(c):04X}" for c in calibration.unit)
     fields = {
         "ImageJ": "1.11a",
         "images": count,
         "slices" if is_volume else "frames": count,
-        "unit": unit,
+        "unit": imagej_text(calibration.unit),
         "spacing": calibration.spacing,
         "finterval": calibration.interval,
     }
     return "".join(f"{name}={value}\n" for name, value in fields.items() if value)
+
+
+def imagej_text(text: str) -> str:
+    """With ImageJ's escapes for all but printable ASCII."""
+    return "".join(c if " " <= c <= "~" else f"\\u{ord(c):04X}" for c in text)
 
 
 def colour_samples(page: tifffile.TiffPage) -> int:
@@ -123,7 +134,7 @@ def _from_print_colours(page: tifffile.TiffPage, values: np.ndarray) -> Picture:
         values = cast(values * np.float32(65535 / full_scale(values.dtype)), np.uint16)
     alpha = values[..., count].copy() if values.shape[2] > count else None
     if values.dtype == np.uint16:
-        return Picture(_deep_srgb(values[..., :count], page.iccprofile), alpha)
+        return Picture(_deep_srgb(values[..., :count], page.iccprofile), alpha, is_converted=True)
     image = _as_image(mode, values[..., :count])
     image.info["icc_profile"] = page.iccprofile
     return replace(decode(image), alpha=alpha)

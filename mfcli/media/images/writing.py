@@ -1,6 +1,8 @@
 """Pictures to image files."""
 
 import io
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -11,6 +13,7 @@ from PIL import Image
 from mfcli.errors import OutputError
 from mfcli.media.formats import WRITABLE_IMAGE_SUFFIXES
 from mfcli.media.images import pillow_files, png
+from mfcli.media.images.tags import EXIF_PREFIX
 from mfcli.media.picture import Picture
 
 _JPEG = {"format": "JPEG", "quality": 95, "subsampling": 0}
@@ -21,6 +24,16 @@ _SAVE_OPTIONS: dict[str, dict[str, Any]] = {
     ".avif": {"format": "AVIF", "quality": 95, "subsampling": "4:4:4", "max_threads": 1},
     ".bmp": {"format": "BMP"},
 }
+_COMPACT_JPEG = {"format": "JPEG", "optimize": True}
+_COMPACT_OPTIONS: dict[str, dict[str, Any]] = {
+    ".jpg": _COMPACT_JPEG,
+    ".jpeg": _COMPACT_JPEG,
+    ".webp": {"format": "WEBP"},
+    ".avif": {"format": "AVIF", "max_threads": 1},
+}
+SUFFIXES_WITH_QUALITY = frozenset(_COMPACT_OPTIONS)
+LOSSY_SUFFIXES = (".jpg", ".jpeg", ".avif")
+"""Those that `write_image` does not write exactly."""
 _MOST_JPEG_DPI = 65535
 _WITHOUT_ALPHA = (".jpg", ".jpeg", ".bmp")
 _ROUND_TRIP_OPTIONS: dict[str, dict[str, Any]] = {"JPEG": {"optimize": True}, "WEBP": {"method": 6}}
@@ -49,9 +62,29 @@ def write_image(path: Path, picture: Picture) -> None:
     """Save in the format that the suffix names: exactly, but for JPEG and AVIF."""
     suffix = path.suffix.lower()
     check_writable(suffix, picture)
+    with _writing(), path.open("wb") as file:
+        _encode(file, suffix, picture)
+
+
+def encode_compactly(suffix: str, picture: Picture, quality: int) -> bytes:
+    """A file made for its size. JPEG, WebP and AVIF take the quality, and the others are exact."""
+    options = _COMPACT_OPTIONS.get(suffix.lower(), {})
+    with _writing():
+        if suffix.lower() == ".png":
+            return png.encode(picture, level=7)
+        _encode(
+            file := io.BytesIO(),
+            suffix.lower(),
+            picture,
+            options and options | {"quality": quality},
+        )
+    return file.getvalue()
+
+
+@contextmanager
+def _writing() -> Iterator[None]:
     try:
-        with path.open("wb") as file:
-            _encode(file, suffix, picture)
+        yield
     except (OSError, ValueError, RuntimeError) as error:
         cause = getattr(error, "strerror", None) or error
         raise OutputError(f"cannot write the image: {cause}") from error
@@ -66,7 +99,9 @@ def round_trip(pixels: np.ndarray, encoding: str, quality: int) -> tuple[int, np
     return file.getbuffer().nbytes, np.asarray(decoded).reshape(pixels.shape)
 
 
-def _encode(file: BinaryIO, suffix: str, picture: Picture) -> None:
+def _encode(
+    file: BinaryIO, suffix: str, picture: Picture, options: dict[str, Any] | None = None
+) -> None:
     if suffix in (".tif", ".tiff"):
         from mfcli.media.images.tiff import write_tiff
 
@@ -80,4 +115,10 @@ def _encode(file: BinaryIO, suffix: str, picture: Picture) -> None:
             image = pillow_files.to_srgb(image, picture.icc)
         dpi = picture.calibration.dpi
         density: dict[str, Any] = {"dpi": dpi} if dpi and max(dpi) <= _MOST_JPEG_DPI else {}
-        image.save(file, icc_profile=picture.icc or b"", **density, **_SAVE_OPTIONS[suffix])
+        exif, xmp = picture.tags
+        tags: dict[str, Any] = {
+            "exif": exif and EXIF_PREFIX + exif,
+            "xmp": xmp,
+            "icc_profile": picture.icc or b"",
+        }
+        image.save(file, **tags, **density, **(options or _SAVE_OPTIONS[suffix]))

@@ -1,9 +1,11 @@
 """Arrays as pictures, and .npy files: read whole, and written a frame at a time."""
 
 import errno
+import mmap
 import os
+from functools import partial
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -12,9 +14,10 @@ from mfcli.media.axes import Axes, Choice
 from mfcli.media.limits import check_frame_size, check_table_size
 from mfcli.media.options import ReadOptions
 from mfcli.media.picture import Picture, sample_type
-from mfcli.media.stacks.sequence import PictureSequence
+from mfcli.media.stacks.sequence import Pictures, PictureSequence
 
 _MOST_CHANNELS = 16
+_RESIDENT_BYTES = 1 << 24
 
 
 def read_array(path: Path) -> np.ndarray:
@@ -58,11 +61,25 @@ def open_array(frames: np.ndarray, options: ReadOptions, is_clip: bool) -> Pictu
         frames = frames[..., channels.pick("channel", options.channel)]
     sequence = PictureSequence(
         length=len(frames),
-        read=lambda indices: (Picture.from_array(frames[i]) for i in indices),
+        read=partial(_read_frames, frames),
         is_clip=is_clip,
         axes=Axes(channels),
     )
     return sequence if len(channels.names) > 1 else sequence.with_channel(options.channel)
+
+
+def _read_frames(frames: np.ndarray, indices: range) -> Pictures:
+    """The pages of a mapped file are let go as they are passed, or memory would seem to grow."""
+    owner: Any = frames
+    while isinstance(owner.base, np.ndarray):
+        owner = owner.base
+    # A mapping that can be written to may hold changes that are in no file.
+    is_mapped = getattr(owner, "mode", None) == "r" and hasattr(mmap, "MADV_DONTNEED")
+    period = _RESIDENT_BYTES // frames[0].nbytes + 1
+    for index in indices:
+        yield Picture.from_array(frames[index])
+        if is_mapped and index % period == 0:
+            owner.base.madvise(mmap.MADV_DONTNEED)
 
 
 class ArrayWriter:

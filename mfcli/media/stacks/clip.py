@@ -1,6 +1,5 @@
 """A sequence of pictures as a clip, at the pictures' own depth."""
 
-from bisect import bisect_left
 from collections.abc import Generator
 from contextlib import closing
 
@@ -31,10 +30,10 @@ class PictureClip(Clip):
         self._warnings.update(sequence.warnings)
 
     def count_frames(self) -> int:
-        return len(self._select(self.options))
+        return len(self.options.select(self._times))
 
     def time_at(self, share: float) -> float:
-        indices = self._select(self.options)
+        indices = self.options.select(self._times)
         return float(self._times[indices[round(share * (len(indices) - 1))]])
 
     def alphas(self) -> Alphas:
@@ -55,15 +54,8 @@ class PictureClip(Clip):
                 owned = (np.require(each, requirements=["OWNDATA", "WRITEABLE"]) for each in planes)
                 yield Frame(tuple(owned), time)
 
-    def _select(self, options: ReadOptions) -> range:
-        first = bisect_left(self._times, True, key=lambda time: not options.is_early(time))
-        indices = range(first, bisect_left(self._times, True, key=options.is_late))
-        if not indices:
-            raise options.nothing_selected()
-        return indices
-
     def _pictures(self, options: ReadOptions) -> Generator[tuple[Picture, float], None, None]:
-        count, damage, indices = 0, self._sequence.damage, self._select(options)
+        count, damage, indices = 0, self._sequence.damage, options.select(self._times)
         with closing(self._sequence.read(indices)) as pictures:
             for index, picture in zip(indices, pictures, strict=True):
                 if isinstance(picture, InputError):

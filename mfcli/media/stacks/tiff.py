@@ -118,7 +118,7 @@ class _Reader:
 def open_tiff(path: Path, options: ReadOptions) -> PictureSequence:
     """The channel and series that the options choose, or else the first."""
     with tiff_layout.opened(path) as file:
-        roles, place, series = _choose_series(file, options.series)
+        roles, place, series, slices = _choose_series(file, options.series)
         page = file.pages[roles.stack.key].aspage()
         metadata = read_metadata(file, page, roles.stack.ome)
         is_cut_short = tiff_layout.is_cut_short(file)
@@ -158,7 +158,7 @@ def open_tiff(path: Path, options: ReadOptions) -> PictureSequence:
         read=read,
         is_clip=len(frames) > 1 or (listed > 1 and is_cut_short),
         times=_times(metadata.times, frames, calibration.interval) if not is_volume else None,
-        axes=Axes(channels, series, "depth" if is_volume else "time"),
+        axes=Axes(channels, series, "depth" if is_volume else "time", slices),
         is_lossy=page.compression in (tifffile.COMPRESSION.JPEG, tifffile.COMPRESSION.OJPEG),
         warnings=[elsewhere] * (len(frames) < listed and not is_cut_short),
         damage="the TIFF file is cut short" if is_cut_short else None,
@@ -167,7 +167,10 @@ def open_tiff(path: Path, options: ReadOptions) -> PictureSequence:
     return sequence if is_chosen else sequence.with_channel(options.channel)
 
 
-def _choose_series(file: tifffile.TiffFile, number: int | None) -> tuple[_Roles, Place, Choice]:
+def _choose_series(
+    file: tifffile.TiffFile, number: int | None
+) -> tuple[_Roles, Place, Choice, int]:
+    """The last value is `Axes.slices`."""
     declared = tiff_layout.declared_stacks(file)
     found = []
     for stack in declared or tiff_layout.stacks_of_like_pages(file):
@@ -177,7 +180,9 @@ def _choose_series(file: tifffile.TiffFile, number: int | None) -> tuple[_Roles,
     # Where no metadata sets pages apart, viewers begin with the first.
     series = Choice([label for *_, label in found], default=None if declared else 0)
     roles, place, _ = found[series.pick("series", number)]
-    return roles, place, series
+    is_one_stack = all(each is roles for each, *_ in found)
+    are_slices = is_one_stack and [roles.stack.axes[axis] for axis in roles.others] == ["Z"]
+    return roles, place, series, len(found) if are_slices else 1
 
 
 def _choose_channel(

@@ -112,7 +112,7 @@ def _from_series(file: tifffile.TiffFile, series: tifffile.TiffPageSeries) -> Hy
     key = series.keyframe
     count = math.prod(series.shape) // key.size
     stack = Hyperstack(series.axes, series.shape, key.index, np.arange(count), name=series.name)
-    if series.is_truncated or (series.kind == "shaped" and series.dataoffset):
+    if series.is_truncated or _is_contiguous(series, count):
         return stack._replace(offset=key.dataoffsets[0])
     if series.kind == "shaped":  # its pages follow one another, and the last may be lost
         pages = key.index + stack.pages
@@ -120,6 +120,16 @@ def _from_series(file: tifffile.TiffFile, series: tifffile.TiffPageSeries) -> Hy
     pages = np.full(count, ABSENT)
     pages[: len(series)] = [ABSENT if page is None else page.index for page in series][:count]
     return stack._replace(pages=pages)
+
+
+def _is_contiguous(series: tifffile.TiffPageSeries, count: int) -> bool:
+    """Then no page's own entry has to be parsed, which takes longer than reading its pixels."""
+    if series.kind != "imagej":
+        return series.kind == "shaped" and bool(series.dataoffset)
+    key, last = series.keyframe, series[len(series) - 1]
+    if not key.is_final or last is None or len(series) != count:
+        return False
+    return last.dataoffsets[0] == key.dataoffsets[0] + (count - 1) * key.nbytes
 
 
 def _packed_imagej(file: tifffile.TiffFile) -> Hyperstack | None:

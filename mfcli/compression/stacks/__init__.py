@@ -1,0 +1,1 @@
+"""The stack layout: all frames, as local low rank plus sparse."""
