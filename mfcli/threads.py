@@ -127,6 +127,18 @@ def parallel_map(function: Callable[[Item], Value], items: Iterable[Item]) -> li
         return list(executor.map(function, items))
 
 
+def together(longer: Callable[[], Item], shorter: Callable[[], Value]) -> tuple[Item, Value]:
+    """The results of both, at once if the budget allows. Ctrl-C has to wait only for `shorter`."""
+    if cpu_budget() < 2:
+        return longer(), shorter()
+    from concurrent.futures import ThreadPoolExecutor
+    from contextvars import copy_context
+
+    with ThreadPoolExecutor(1) as executor:
+        other = executor.submit(copy_context().run, shorter)
+        return longer(), other.result()
+
+
 def ordered_map(
     function: Callable[[Item], Value], items: Iterable[Item]
 ) -> Generator[Value, None, None]:

@@ -3,6 +3,7 @@
 import math
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,7 @@ from mfcli.media.identify import Media, read_image
 from mfcli.media.images.writing import LOSSY_SUFFIXES, check_writable, write_image
 from mfcli.media.picture import Picture
 from mfcli.progress import Progress
+from mfcli.threads import together
 
 
 def compress_image(
@@ -29,25 +31,30 @@ def compress_image(
         _check_bound_can_hold(picture, files.get("image"))
     target = options.target() or mfz.default_target(picture, _is_measurement(media, picture))
     picture = _with_metadata(picture, media, options.metadata, target)
-    image, data = files.get("image"), None
+    image, data, encoded = files.get("image"), None, None
     if image:
         check_writable(image.suffix, picture)
     if image and target.kind == "size":
-        encoded, decoded = None, _write_to_size(image, picture, int(target.value), files)
+        decoded = _write_to_size(image, picture, int(target.value), files)
+        mask = mfz.set_aside(picture.pixels, target)
+        figures = _measure(picture.pixels, decoded.pixels, mask, None)
     else:
         encoded = mfz.encode(picture, target, options.seed, progress)
         decoded = replace(picture, pixels=encoded.pixels)
-        if image:
+        is_lossy = image and image.suffix.lower() in LOSSY_SUFFIXES
+        if image and is_lossy:
             write_image(image, decoded)
-            if image.suffix.lower() in LOSSY_SUFFIXES:
-                decoded = _read_back(image, picture)
+            decoded = _read_back(image, picture)
+        measure = partial(_measure, picture.pixels, decoded.pixels, encoded.is_verbatim, encoded)
+        if not image:
+            data, figures = together(encoded.to_file, measure)
+        elif is_lossy:
+            figures = measure()
         else:
-            data = encoded.to_file()
-            if "mfz" in files:
-                files["mfz"].write_bytes(data)
+            _, figures = together(partial(write_image, image, decoded), measure)
+    if data and "mfz" in files:
+        files["mfz"].write_bytes(data)
     size, (width, height) = image.stat().st_size if image else len(data or b""), picture.size
-    mask = encoded.is_verbatim if encoded else mfz.set_aside(picture.pixels, target)
-    figures = _measure(picture.pixels, decoded.pixels, mask, encoded)
     warnings = [*picture.warnings, *(encoded.warnings if encoded else ())]
     if target.kind == "psnr" and figures["psnr"] < target.value:
         warnings.append("the image format's own loss takes the PSNR below the target; use .png")

@@ -60,9 +60,7 @@ def largest_error(original: np.ndarray, decoded: np.ndarray) -> float:
 
 def _difference(original: np.ndarray, decoded: np.ndarray | None) -> np.ndarray:
     if decoded is not None and original.dtype == decoded.dtype in (np.int64, np.uint64):
-        return _distance(original, decoded).astype(
-            np.float64
-        )  # a float would round small ones away
+        return _distance(original, decoded).astype(float)  # floats would round small ones away
     difference = original.astype(working_type(original.dtype))
     if decoded is not None:
         difference -= decoded

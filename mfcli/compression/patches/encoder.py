@@ -33,7 +33,7 @@ from mfcli.compression.search import Goal, search_step
 from mfcli.compression.targets import DEFAULT_QUALITY
 from mfcli.errors import TargetError
 from mfcli.progress import Progress
-from mfcli.threads import parallel_map
+from mfcli.threads import parallel_map, together
 
 _PSNR_TOLERANCE = 0.2
 _LEAST_SHARE_OF_BUDGET = 0.97
@@ -65,13 +65,12 @@ def encode_to_quality(
         allowed = _GRADIENT_ERROR * peak * distortion_at(quality) / distortion_at(DEFAULT_QUALITY)
     while True:
         analysis = analyse_image(pixels, colour, step, is_weighted=True)
-        rendered = _render(quantise_image(analysis, float(np.float32(step))), pixels)
-        if (
-            math.isinf(allowed)
-            or step / 2 < finest
-            or largest_error(pixels, rendered.pixels) <= allowed
-        ):
-            return _finish(pixels, header, rendered, pack_body(rendered.coded))
+        coded = quantise_image(analysis, float(np.float32(step)))
+        del analysis
+        body, rendered = together(partial(pack_body, coded), partial(_render, coded, pixels))
+        is_last = math.isinf(allowed) or step / 2 < finest
+        if is_last or largest_error(pixels, rendered.pixels) <= allowed:
+            return _finish(pixels, header, rendered, body)
         step /= 2
 
 

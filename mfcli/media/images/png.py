@@ -5,7 +5,7 @@ import os
 import struct
 import zlib
 from collections.abc import Iterable, Iterator
-from typing import BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 from PIL import Image, ImageFile, PngImagePlugin
@@ -133,20 +133,19 @@ def decode_exactly(data: bytes) -> np.ndarray:
     return png_decode(data)
 
 
-def encode(picture: Picture, level: int = 1) -> bytes:
+def encode(picture: Picture, is_compact: bool = False) -> bytes:
     """A PNG file of 8 or 16 bits, with its colours, its tags and the size of its pixels."""
-    values = np.ascontiguousarray(picture.to_array())
-    if values.dtype == np.uint16:
-        from imagecodecs import png_encode
-
-        data = bytes(png_encode(values, level=level))
-    else:
-        palette = picture.palette()
-        image = Image.fromarray(values if palette is None else np.asarray(picture.indices, "u1"))
-        if palette is not None:
-            image.putpalette(palette.tobytes(), "RGB" if picture.alpha is None else "RGBA")
-        image.save(file := io.BytesIO(), "PNG", compress_level=level)
+    if (palette := picture.palette()) is not None:
+        image = Image.fromarray(np.asarray(picture.indices, np.uint8))
+        image.putpalette(palette.tobytes(), "RGB" if picture.alpha is None else "RGBA")
+        image.save(file := io.BytesIO(), "PNG")
         data = file.getvalue()
+    else:
+        from imagecodecs import PNG, png_encode
+
+        fast: dict[str, Any] = {"level": 1, "filter": PNG.FILTER.UP, "strategy": PNG.STRATEGY.RLE}
+        values = np.ascontiguousarray(picture.to_array())
+        data = bytes(png_encode(values, **({"level": 7} if is_compact else fast)))
     tags = b""
     if points := icc.code_points(picture.icc):
         tags += framed(b"cICP", points)

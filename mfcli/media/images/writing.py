@@ -71,13 +71,9 @@ def encode_compactly(suffix: str, picture: Picture, quality: int) -> bytes:
     options = _COMPACT_OPTIONS.get(suffix.lower(), {})
     with _writing():
         if suffix.lower() == ".png":
-            return png.encode(picture, level=7)
-        _encode(
-            file := io.BytesIO(),
-            suffix.lower(),
-            picture,
-            options and options | {"quality": quality},
-        )
+            return png.encode(picture, is_compact=True)
+        file = io.BytesIO()
+        _encode(file, suffix.lower(), picture, options and options | {"quality": quality})
     return file.getvalue()
 
 
