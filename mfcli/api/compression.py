@@ -45,18 +45,22 @@ def compress(
     """Compress an image, or all frames of a stack, a clip or a folder.
 
     With no target a photograph gets `quality` 80, labels are kept exactly, and data loses only
-    what is small beside its noise. An `output` that ends in .mfz holds the factors; any other
-    gets the reconstruction.
+    what is small beside its noise.
 
-    Args:
-        quality: How good an image looks, from 0 to 100, on the scale of SSIMULACRA 2.
-        max_error: The most that any value may be off, in its own units. 0 is lossless.
-        rank, energy: Truncate the SVD of the whole image, at this rank or share of the energy.
-        psnr, size: Reach so many decibels, or fit the output in so many bytes.
-        layout: "whole" or "patches". The target implies it.
-        frame: Take only this frame, counting from 0.
-        metadata: "none", "basic" (time of capture, colours and calibration) or "all".
-        plot, plot_ranks: A figure of the result, and the ranks to show beside it.
+    source: A file, a folder of frames or an array.
+    output: An .mfz file for the factors, or an image or a stack for the reconstruction. Without it,
+        the result has the .mfz file's bytes as `data`.
+    quality: How good an image looks, from 0 to 100, on the scale of SSIMULACRA 2.
+    max_error: The most that any value may be off, in its own units. 0 is lossless.
+    rank: Truncate the SVD of the whole image at this rank.
+    energy: Truncate it at this share of the energy.
+    psnr: Reach so many decibels.
+    size: Fit the output in so many bytes.
+    layout: "whole" or "patches". The target implies it.
+    frame: Take only this frame, counting from 0.
+    metadata: "none", "basic" (time of capture, colours and calibration) or "all".
+    plot: A file for a figure of the result.
+    plot_ranks: The ranks to show beside it.
     """
     options = CompressOptions(
         reading=ReadOptions(gray, width, start, end, fps, channel, series),

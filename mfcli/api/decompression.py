@@ -33,10 +33,11 @@ def decompress(
     overwrite: bool = False,
     progress: Progress = silent,
 ) -> DecompressResult:
-    """Decode a .mfz file, or the bytes of one. The suffix of `output` picks the format.
+    """Decode an image, or all or some frames of a stack.
 
-    Of a stack, only the frames from `start` up to `end`, in seconds, are decoded. `frame` picks
-    one of them, counting from 0.
+    source: An .mfz file, or the bytes of one.
+    output: A file, whose suffix picks the format. Without it, the result has the `pixels`.
+    frame: Decode only this frame, counting from 0.
     """
     destination, call = named_files(output=output).get("output"), Call.of(overwrite, progress)
     options = DecompressOptions(reading=ReadOptions(start=start, end=end), frame=frame)

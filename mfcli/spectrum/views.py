@@ -71,10 +71,13 @@ def clip_views(clip: Clip, courses: np.ndarray, progress: Progress) -> Views:
             if index in shown:
                 thumbnails[index] = resize(format.to_picture(frame.planes).pixels, small)
             progress("drawing", index + 1, count)
-    # Taking the picture of zero away leaves the linear part of the colour conversion.
-    zero = format.to_pixels(format.split(np.zeros(format.values_per_frame)))
+    # The colour conversion adds an offset, which a sum of frames needs once for each.
+    offset = format.to_pixels(format.split(np.zeros(format.values_per_frame)))
+    pictures = (format.to_pixels(format.split(total)) for total in sums[:-1])
     return Views(
-        components=[format.to_pixels(format.split(total)) - zero for total in sums[:-1]],
+        components=[
+            p + (n - 1) * offset for p, n in zip(pictures, weights.sum(axis=0), strict=False)
+        ],
         levels=format.still_levels,
         mean=format.to_picture(format.split(sums[-1])).pixels,
         matrix=np.column_stack(columns),

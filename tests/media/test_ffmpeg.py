@@ -10,7 +10,7 @@ import numpy as np
 import psutil
 import pytest
 
-from mfcli.errors import InputError, OutputError
+from mfcli.errors import MfError, OutputError
 from mfcli.media.identify import open_clip
 from mfcli.media.stacks.tiff_writer import TiffStackWriter
 from mfcli.media.video.writing import MaskWriter, VideoWriter
@@ -67,7 +67,7 @@ def test_a_decoder_that_dies_is_an_error(long_video, how):
     frames = open_clip(long_video).frames()
     next(frames)
     children()[0].send_signal(how)
-    with pytest.raises(InputError, match="signal"):
+    with pytest.raises(MfError, match="signal"):
         list(frames)
 
 
