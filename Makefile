@@ -3,6 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PHOTO := sample_media/photo.png
 CLIP := sample_media/clip.mp4
+CLIP_OUTPUTS := background,foreground,mask,plate,tracks,clips,review
 DVR_VENV := build/dvr-scan
 CONTRIB_VENV := build/opencv-contrib
 # The scripts in benchmarks/ that `make bench` runs. Each takes the data folder.
@@ -17,10 +18,12 @@ PHOTOGRAPHS := lomiri-wallpapers-16.04 lomiri-wallpapers-20.04 mate-backgrounds 
 
 demo: $(VENV)/.installed
 	$(BIN)/mf compress $(PHOTO) -o demo --plot demo/compress.png --overwrite
-	$(BIN)/mf separate $(CLIP) -o demo --plot demo/separate.png --overwrite
+	$(BIN)/mf separate $(CLIP) --outputs $(CLIP_OUTPUTS) -o demo --plot demo/separate.png --overwrite
+	$(BIN)/mf separate sample_media/handheld.mp4 --outputs cutout,clean -o demo --overwrite
 	$(BIN)/mf inspect $(PHOTO) --plot demo/inspect.png --overwrite
+	$(BIN)/python scripts/overview.py demo
 	@echo
-	@echo "The results are in demo/. Start with separate.png, compress.png and inspect.png."
+	@echo "The results are in demo/. Start with overview.jpg and clip.review.html."
 
 test: $(VENV)/.with-test
 	$(BIN)/python -m compileall -q mfcli
