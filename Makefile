@@ -7,7 +7,7 @@ CLIP_OUTPUTS := background,foreground,mask,plate,tracks,clips,review
 DVR_VENV := build/dvr-scan
 CONTRIB_VENV := build/opencv-contrib
 # The scripts in benchmarks/ that `make bench` runs. Each takes the data folder.
-BENCHMARKS ?= speed scaling masks events watching composites looks stacks codec spectrum fill
+BENCHMARKS ?= speed jobs scaling masks events watching composites looks stacks codec spectrum fill
 
 # Debian's packages with the photographs that the segmenter's scenes are made from.
 PHOTOGRAPHS := lomiri-wallpapers-16.04 lomiri-wallpapers-20.04 mate-backgrounds palapeli-data \

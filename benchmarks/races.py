@@ -138,11 +138,11 @@ COMPLETING = {"_MF_COMPLETE": "bash_complete", "COMP_WORDS": "mf separate --", "
 
 RACES = {
     "separate": Race("rpca", separate, 12, megabytes=500),
-    "mask": Race("MOG2", mask, 3),
-    "events": Race("DVR-Scan", events, 2.5),
-    "svd": Race("scikit-learn", svd, 4),
-    "pcp": Race("pyrpca", pcp, 40, megabytes=1200, on_request=True, runs=1),
-    "inspect": Race("numpy", inspect, 3),
+    "mask": Race("MOG2", mask, 3.5),
+    "events": Race("DVR-Scan", events, 3.5),
+    "svd": Race("scikit-learn", svd, 3),
+    "pcp": Race("pyrpca", pcp, 60, megabytes=1200, on_request=True, runs=1),
+    "inspect": Race("numpy", inspect, 4),
     "rank-small": Race("scikit-learn", rank_small, 5),
     "rank-large": Race("scikit-learn", rank_large, 5),
     "rank-large-png": Race("scikit-learn", rank_large_png, 3),

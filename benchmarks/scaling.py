@@ -2,7 +2,9 @@
 
 import filecmp
 import os
+import subprocess
 import tempfile
+from contextlib import ExitStack
 from pathlib import Path
 
 from imageio_ffmpeg import get_ffmpeg_exe
@@ -22,6 +24,42 @@ def cores(loads):
     found = f"{one.seconds:.1f} s, {two.seconds:.1f} s: {gain:.2f}x; {len(identical)} identical"
     met = gain >= 1.7 and len(identical) == 200
     return "200 photographs of 256x256, on one core and two", found, "1.7x, all identical", met
+
+
+def cluster(loads):
+    """Dask is started as the docs say, with each worker held to one core."""
+    from distributed import Client
+
+    clip, cpus = loads.scaled_clip(320, 240, 10_000), sorted(os.sched_getaffinity(0))
+    command = [MF, "separate", clip, "--outputs", "mask,tracks,events"]
+    local = ("--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0")
+    with ExitStack() as stack:
+        home, first, second = (
+            Path(stack.enter_context(tempfile.TemporaryDirectory())) for _ in "abc"
+        )
+
+        def dask(cpus, *arguments):
+            cores = ",".join(map(str, cpus))
+            command = ["taskset", "-c", cores, MF.with_name("dask"), *arguments, *local]
+            process = stack.enter_context(
+                subprocess.Popen(command, cwd=home, stderr=subprocess.DEVNULL)
+            )
+            stack.callback(process.terminate)
+
+        one = measure(command, first, cpus=cpus[:1])
+        dask(cpus, "scheduler", "--port", "0", "--scheduler-file", "address")
+        for cpu in cpus[:2]:
+            dask([cpu], "worker", "--scheduler-file", "address", "--nthreads", "1")
+        with Client(scheduler_file=home / "address") as client:
+            client.wait_for_workers(2)
+            address = client.scheduler.address
+        two = measure([*command, "--scheduler", address], second, cpus=cpus[:2])
+        names = [path.name for path in first.iterdir()]
+        is_same = filecmp.cmpfiles(first, second, names, shallow=False)[0] == names
+    gain = one.seconds / two.seconds
+    found = f"{one.seconds:.1f} s, {two.seconds:.1f} s: {gain:.2f}x; identical: {is_same}"
+    title = "separate, 10,000 frames, on one core and on two workers"
+    return title, found, "1.6x, identical", gain >= 1.6 and is_same
 
 
 def files(loads):
@@ -92,7 +130,7 @@ def growth(small, large):
 
 CHECKS = {
     check.__name__: check
-    for check in (cores, files, length, definition, pan, clean, cutout, megapixels)
+    for check in (cores, cluster, files, length, definition, pan, clean, cutout, megapixels)
 }
 
 
