@@ -60,9 +60,11 @@ class Motion:
     ) -> float | None:
         """After a sighting: the start of the movement that it is part of, if any."""
         track, time = self._track, detections.time
-        was_lost, self._seen_at = time - self._seen_at > _MORE_THAN_A_FLASH * frame_length, time
+        lapse, self._seen_at = (time - self._seen_at) / frame_length, time
+        was_lost = lapse > _MORE_THAN_A_FLASH
         self._is_moving &= not (was_lost or self._rests(time, frame_length))
-        self._steadiness = self._steadiness + 1 if track.is_steady and not was_lost else 0
+        # Only frames in a row add to it, since with gaps allowed, streaks of rain line up.
+        self._steadiness = (self._steadiness + (lapse < 1.9)) * (track.is_steady and not was_lost)
         is_trusted = self._is_moving or self._steadiness >= CONFIRMED
         is_clear = is_time_lapse or (not is_trusted and self._is_prominent(sighting, detections))
         is_trusted |= is_clear and track.sightings >= _MORE_THAN_A_FLASH
