@@ -105,7 +105,10 @@ def read_head(path: Path, count: int) -> bytes:
         with path.open("rb") as file:
             head = file.read(count)
     except FileNotFoundError:
-        raise InputError("no such file") from None
+        is_address = any(part in ("rtsp:", "rtsps:", "http:", "https:") for part in path.parts)
+        raise InputError(
+            "no such file" + "; only `mf watch` opens an address" * is_address
+        ) from None
     except OSError as error:
         raise InputError(f"cannot be read: {error.strerror}") from error
     if not head:

@@ -1,6 +1,7 @@
 """Boxes and captions on frames of any format, and an event's thumbnail."""
 
 from collections.abc import Iterable
+from itertools import zip_longest
 
 import cv2
 import numpy as np
@@ -31,14 +32,22 @@ def shown_size(format: FrameFormat, longest: int) -> tuple[int, int]:
     return max(1, round(width * scale / 2)) * 2, max(1, round(height * scale / 2)) * 2
 
 
-def draw_boxes(picture: np.ndarray, boxes: Iterable[Edges], size: tuple[int, int]) -> None:
+def draw_boxes(
+    picture: np.ndarray, boxes: Iterable[Edges], size: tuple[int, int], labels: Iterable[str] = ()
+) -> None:
     """The boxes are in a frame of `size`. They are drawn just outside, so as to hide nothing."""
     limits, width = np.tile(picture.shape[1::-1], 2), 1 + max(picture.shape) // 700
-    for box in boxes:
+    for box, label in zip_longest(boxes, labels):
         edges = np.multiply(box, limits) / np.tile(size, 2) + 2 * width * np.array([-1, -1, 1, 1])
         left, top, right, bottom = edges.clip(0, limits - 1).astype(int).tolist()
         for colour, thickness in (((0, 0, 0), width + 2), (_BOX_COLOUR, width + 1)):
             cv2.rectangle(picture, (left, top), (right, bottom), colour, thickness)
+        if label:
+            (length, tall), _ = cv2.getTextSize(label, _FONT, scale := 0.45 * width, width)
+            foot = max(tall + 2, top)
+            picture[foot - tall - 2 : foot, left : left + length + 4] = _BOX_COLOUR
+            corner, black = (left + 2, foot - 3), (0, 0, 0)
+            cv2.putText(picture, label, corner, _FONT, scale, black, width, cv2.LINE_AA)
 
 
 def draw_caption(picture: np.ndarray, text: str) -> None:

@@ -32,6 +32,8 @@ def polygon(numbers: Sequence[float]) -> Polygon:
     typed = ",".join(f"{each:g}" for each in numbers)
     if len(numbers) % 2 or len(numbers) < 4 or not all(abs(n) < _FARTHEST for n in numbers):
         raise OptionError(f"the zone {typed} is neither x,y,width,height nor x,y,x,y,x,y,...")
+    if max(numbers) <= 1:
+        raise OptionError(f"the zone {typed} has to be in pixels, not in shares of the frame")
     if len(numbers) == 4:
         left, top, width, height = numbers
         if not min(width, height) > 0:

@@ -113,6 +113,10 @@ class Staging:
         record = records.read_record(path)
         if record and record.describes(path) and self._may_replace(path):
             records.remove_with_record(path)
+            if self._policy.existing == "resume":
+                self.warnings.append(
+                    f"{path} was out of date and has no successor, so it is removed"
+                )
         elif os.path.lexists(path):
             self.warnings.append(f"{path} is not from this run; mf removes only its own files")
 

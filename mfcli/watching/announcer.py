@@ -66,7 +66,9 @@ class Announcer:
         self._current, self._has_ended, event = happening, False, happening.event()
         if "clips" in self._files.names:
             self._footage = self._footage_since(event.start - self._margins.before)
-        self._later(self._tell, self._describe("start", event.start, box=event.box))
+        happening.is_announced = True
+        self._opening = self._describe("start", event.start, box=event.box)
+        self._later(self._tell, self._opening)
 
     def _end(self) -> None:
         if happening := self._current:
@@ -77,9 +79,7 @@ class Announcer:
             )
             if self._footage:
                 self._footage.reaches(event.end)
-            self._later(
-                self._save, happening, self._footage, notice, self._describe("start", event.start)
-            )
+            self._later(self._save, happening, self._footage, notice, self._opening)
         self._current = self._footage = None
 
     def _save(

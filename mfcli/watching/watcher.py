@@ -90,7 +90,8 @@ class Watcher:
 
     def _watch_file(self, media: Media, files: Files) -> None:
         if not media.path.exists():
-            raise InputError("no such file or directory")
+            is_login = redacted(str(self._source)) != str(self._source)
+            raise InputError("no such file" + "; an address begins with rtsp://" * is_login)
         if media.kind != "clip":
             raise InputError("this is a single image; give a video, or a folder of frames")
         clip = media.clip(mend_outliers=True)

@@ -162,6 +162,14 @@ def test_a_cut_holds_its_frames_and_their_sound(tmp_path, name):
     assert [loud[0], loud[-1], len(sound) / 16000] == pytest.approx([0.5, 0.7, 1.2], abs=0.07)
 
 
+def test_a_recording_that_begins_long_before_its_first_keyframe_can_be_cut(tmp_path):
+    whole = encode(tmp_path / "whole.ts", f"{H264} -g 200 -sc_threshold 0 {yuv()}", chart(230))
+    ffmpeg("-i", whole, "-ss 1 -c copy -copyinkf", late := tmp_path / "late.ts")
+    clip, frames = read(late)
+    cut_clips(clip, [Cut(1, 2, tmp_path / "cut.mp4")])
+    assert_holds(tmp_path / "cut.mp4", frames[10:20])
+
+
 def test_a_cut_after_the_sound_has_ended_is_silent(tmp_path):
     path = encode(tmp_path / "a.mp4", f"-f lavfi -i sine=d=0.5 {H264} {yuv()}", chart(60))
     cut_clips(open_clip(path), [Cut(4, 5, tmp_path / "cut.mp4")])

@@ -180,3 +180,8 @@ def test_a_rectangle_holds_exactly_its_pixels(two_lanes):
 def test_a_zone_that_is_none_is_refused(two_lanes, zone):
     with pytest.raises(OptionError, match="the zone"):
         separate(two_lanes, outputs="events", ignore=zone)
+
+
+def test_a_zone_in_shares_of_the_frame_is_refused(mf):
+    run = mf("separate", "a.mp4", "--region", "0.1,0.1,0.5,0.5", status=2)
+    assert "has to be in pixels" in run.stderr

@@ -113,3 +113,9 @@ def test_only_frames_that_are_late_are_skipped(frame_length, is_skipping):
 )  # fmt: skip
 def test_secrets_are_left_out(address, shown, stem):
     assert (redacted(address), stem_of_address(address)) == (shown, stem)
+
+
+def test_a_password_is_hidden_when_the_scheme_is_forgotten(mf):
+    run = mf("watch", "viewer:S3cret@127.0.0.1:554/gate", status=1)
+    assert "S3cret" not in run.stderr
+    assert "begins with rtsp://" in run.stderr

@@ -21,6 +21,8 @@ from mfcli.media.pipes import STDIN
 
 STALL = 10
 """Seconds without a frame, after which a camera or a server counts as lost."""
+FIRST_KEYFRAME = 20
+"""Seconds of a stream within which that has to come."""
 _HEAD_BYTES, _CHUNK_BYTES = 1024, 1 << 20
 _TRANSPORT_STREAM = re.compile(rb"(?s).{0,187}?(G.{187}){4}")
 _KEPT_AS_IT_IS = re.compile(rb"(?s)....ftyp|FLV|\x1aE\xdf\xa3.*V_(MPEG|VP9|AV1)")
@@ -128,6 +130,8 @@ def _bytes(read: Callable[[int], bytes], options: Sequence[str] = ()) -> Input:
         *("-protocol_whitelist", "pipe", "-format_whitelist", f"{CONTAINERS},mpjpeg", *options),
         # Each of these would hold the first frame back for seconds.
         *("-scan_all_pmts", "0") * is_transport_stream,
+        # It may be joined at any point, and is probed until its first keyframe.
+        *("-analyzeduration", f"{FIRST_KEYFRAME}M", "-probesize", "50M") * is_transport_stream,
         *("-fpsprobesize", "0", "-analyzeduration", "500000") * (not is_transport_stream),
         *("-i", "pipe:0"),
     ]

@@ -16,7 +16,7 @@ from mfcli.media.description import Description
 from mfcli.media.ffmpeg import Ffmpeg
 from mfcli.media.frames import Frame, FrameFormat, Frames
 from mfcli.media.limits import MAX_FRAME_PIXELS
-from mfcli.media.live.inputs import STALL, Input, RefusedError, StreamError
+from mfcli.media.live.inputs import FIRST_KEYFRAME, STALL, Input, RefusedError, StreamError
 from mfcli.media.live.recording import Recording
 from mfcli.media.options import ReadOptions
 from mfcli.media.picture import resize
@@ -125,6 +125,8 @@ class Connection:
         log = "\n".join(self._ffmpeg.errors)
         if refusal := re.search(r"40[13] \(?(Unauthorized|Forbidden)", log):
             return RefusedError(f"the server says {refusal[1]}; check the user and the password")
+        if cause and "dimensions not set" in log:
+            return StreamError(f"it has no keyframe in its first {FIRST_KEYFRAME} s")
         if (
             cause
             and re.search("Invalid data found|not on whitelist", log)
@@ -132,7 +134,9 @@ class Connection:
         ):
             return StreamError("not a stream in a format that mf reads")
         # ffmpeg repeats the address that it was given.
-        return StreamError(re.sub(r"\w+://\S+", "the address", redacted(cause))) if cause else None
+        return (
+            StreamError(re.sub(r"'?\w+://\S+", "the address", redacted(cause))) if cause else None
+        )
 
 
 class Stream(FrameSource):

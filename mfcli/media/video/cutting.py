@@ -7,7 +7,6 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import NamedTuple
 
-from mfcli.errors import OutputError
 from mfcli.media.ffmpeg import Ffmpeg, file_url, input_arguments
 from mfcli.media.frames import Frames
 from mfcli.media.options import has_reached
@@ -81,9 +80,8 @@ def _copy(clip: VideoClip, cut: Cut) -> bool:
         *("-fflags", "+bitexact", file_url(cut.path)),
     ]
     with Ffmpeg(arguments) as ffmpeg:
-        if failure := ffmpeg.finish():
-            raise OutputError(f"cannot write the video: {failure}")
-    return True
+        # As when a recording begins long before its first keyframe. Encoding reports a full disk.
+        return ffmpeg.finish() is None
 
 
 def _encode(clip: Clip, cuts: Sequence[Cut]) -> None:

@@ -55,10 +55,10 @@ class Digest(FileSink):
 
     def _captioned(
         self, events: Sequence[Event]
-    ) -> Generator[tuple[Frame, str, list[Edges]], None, None]:
+    ) -> Generator[tuple[Frame, str, dict[int, Edges]], None, None]:
         if not events:
             with closing(self._clip.frames()) as frames:
-                yield next(frames), "no events", []
+                yield next(frames), "no events", {}
             return
         by_time = groupby(self._history.records(), lambda record: record["time"])
         time, records = next(by_time, (np.inf, iter(())))
@@ -67,7 +67,7 @@ class Digest(FileSink):
             for frame in frames:
                 while not has_reached(time, frame.time):
                     time, records = next(by_time, (np.inf, records))
-                boxes = [r.item()[-4:] for r in records] if has_reached(frame.time, time) else []
+                rows = [r.item() for r in records] if has_reached(frame.time, time) else []
                 while number + 1 < len(events) and has_reached(
                     frame.time,
                     max(events[number].end, events[number + 1].start - self._margins.before),
@@ -77,12 +77,12 @@ class Digest(FileSink):
                 yield (
                     frame,
                     caption,
-                    [(x, y, x + width, y + height) for x, y, width, height in boxes],
+                    {n: (x, y, x + width, y + height) for n, *_, x, y, width, height in rows},
                 )
 
-    def _drawn(self, captioned: tuple[Frame, str, list[Edges]]) -> np.ndarray:
+    def _drawn(self, captioned: tuple[Frame, str, dict[int, Edges]]) -> np.ndarray:
         (frame, caption, boxes), format = captioned, self._clip.format
         picture = shown(frame.planes, format, self._size)
-        draw_boxes(picture, boxes, format.size)
+        draw_boxes(picture, boxes.values(), format.size, map(str, boxes))
         draw_caption(picture, caption)
         return picture

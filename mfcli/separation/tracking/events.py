@@ -62,6 +62,8 @@ class Happening:
     """These three are of the frame `peak`."""
     numbers: set[int] = field(default_factory=set)
     """Those of its tracks."""
+    is_announced: bool = False
+    """If so, its start stands, whatever is found to have moved before."""
 
     def event(self, offset: float = 0) -> Event:
         """With its times later by `offset`."""
@@ -175,7 +177,8 @@ class EventFinder:
             self.end_event()
         start = min(max(start, self._closed_until), detections.time)
         happening = self._open = self._open or Happening(start, start, detections)
-        happening.start = min(happening.start, start)
+        if not happening.is_announced:
+            happening.start = min(happening.start, start)
         happening.end = max(happening.end, detections.time + length)
         happening.numbers.update(s.track.number for s in movers if s.track.is_independent)
         blobs = list({blob for sighting in movers for blob in sighting.blobs})

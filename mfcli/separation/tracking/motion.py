@@ -20,6 +20,8 @@ _SLOW = 4  # working pixels a second; a short clip asks for no more way than tha
 _LARGE = 0.005  # of the frame: an object for which to be there at all is news
 _COMPACT = 0.15  # an area over the longer side squared; streaks have less
 _SURE = 0.85  # the segmenter's mean probability
+_NOISY = 0.02  # of a box: so much may change by noise alone
+_LIGHT = 31  # working pixels; a change that is smooth over so many is one of light
 _MORE_THAN_A_FLASH = 3  # frames
 
 
@@ -160,6 +162,9 @@ def _differs(one: Detections, other: Detections, box: np.ndarray, step: float = 
     old, new = one.luma[around], other.luma[around]
     if not old.size:
         return False
+    if step < math.inf:  # under a drifting cloud the mask moves, and the pattern does not
+        was, now = (np.maximum(cv2.blur(each, (_LIGHT, _LIGHT)), 1) for each in (old, new))
+        old = old * (now / was)
     contrast = max(cv2.meanStdDev(each)[1].item() for each in (old, new))
     changed = np.count_nonzero(cv2.absdiff(old, new) > contrast / 2)
-    return changed > min(old.shape) * min(step, max(old.shape) / 2) / 2
+    return changed > max(min(old.shape) * min(step, max(old.shape) / 2) / 2, _NOISY * old.size)
