@@ -198,3 +198,13 @@ def test_a_stalled_stream_is_lost_and_comes_back(watching, tmp_path, visit):
         server.kill()
         server.start()
         process.until("back")
+
+
+@pytest.mark.parametrize(("form", "sound"), [("mpegts", "aac"), ("matroska", "pcm_mulaw")])
+def test_a_piped_stream_keeps_its_sound(mf, visit, tmp_path, form, sound):
+    tone = f"-f lavfi -i sine=r=8000:d=6 -c:v copy -c:a {sound} -f {form}"
+    ffmpeg("-i", visit[0], tone, stream := tmp_path / "stream")
+    with stream.open("rb") as file:
+        end = mf("watch", "-", "--before", 1, "--after", 1, "--json", stdin=file).reports[-1]
+    samples = ffmpeg("-i", tmp_path / end["clip"], "-f u8 -")
+    assert len(samples) == pytest.approx(4 * 8000, rel=0.15)

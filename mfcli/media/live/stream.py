@@ -77,7 +77,8 @@ class Connection:
                 outlets, self.recording = [theirs], Recording(os.fdopen(ours, "rb"))
                 arguments += [
                     *(*stream, *(_COPY if input.is_compressed and not retimed else _ENCODE)),
-                    *("-map", "0:a:0?", "-c:a", "copy", "-max_interleave_delta", "500000"),
+                    # Decoded, since AAC from a transport stream cannot be copied into a pipe.
+                    *("-map", "0:a:0?", "-c:a", "pcm_s16le", "-max_interleave_delta", "500000"),
                     *("-live", "1", "-cluster_time_limit", "500", "-write_crc32", "0"),
                     *("-flush_packets", "1", "-f", "matroska", f"pipe:{theirs}"),
                 ]

@@ -167,4 +167,5 @@ def _differs(one: Detections, other: Detections, box: np.ndarray, step: float = 
         old = old * (now / was)
     contrast = max(cv2.meanStdDev(each)[1].item() for each in (old, new))
     changed = np.count_nonzero(cv2.absdiff(old, new) > contrast / 2)
-    return changed > max(min(old.shape) * min(step, max(old.shape) / 2) / 2, _NOISY * old.size)
+    least = min(old.shape) * min(step, max(old.shape) / 2) / 2
+    return bool(changed > max(least, _NOISY * old.size))
