@@ -51,8 +51,8 @@ def test_the_digest_shows_each_event_with_its_box(tmp_path, visits):
     clip, frames = read(result.outputs["digest"])
     assert times(frames) == pytest.approx(np.arange(25 + 45) / 10)
     pixels = np.array([clip.format.to_pixels(frame.planes) for frame in frames], int)
-    has_box = (pixels[..., 0] - pixels[..., 2] > 90).any(axis=(1, 2))
-    assert list(np.flatnonzero(has_box)) == [*range(10, 20), *range(35, 65)]
+    has_box = (pixels[..., 0] - pixels[..., 2] > 90).sum(axis=(1, 2)) > 50
+    assert np.flatnonzero(has_box).tolist() == [*range(10, 20), *range(35, 65)]
     empty = separate(visits[:20], tmp_path / "empty", outputs="digest").outputs["digest"]
     assert len(read(empty)[1]) == 1
 
