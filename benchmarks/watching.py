@@ -51,7 +51,8 @@ def running(*command, **options):
         try:
             yield process, lines
         finally:
-            process.terminate()
+            if process.poll() is None:
+                process.terminate()
             reader.join()
 
 
