@@ -9,6 +9,7 @@ restarts   an RTSP server that is killed and started again ten times
 """
 
 import json
+import math
 import shutil
 import subprocess
 import sys
@@ -88,7 +89,8 @@ def camera_clip(data, folder, size, is_busy):
     path = Path(folder, f"{size}-{is_busy}.mp4")
     still = "trim=end_frame=1,loop=-1:1," * (not is_busy)
     filters = f"{still}scale={size},setsar=1,setpts=N/{RATE}/TB,noise=alls=3:allf=t"
-    coded = f"-r {RATE} -t 20 -c:v libx264 -preset veryfast -bf 0 -g 30 -b:v 2M"
+    bits = 2 * math.prod(map(int, size.split("x")))  # 1.8 Mbit/s at 720p
+    coded = f"-r {RATE} -t 20 -c:v libx264 -preset veryfast -bf 0 -g 30 -b:v {bits}"
     source = ["-i", data / "plaza.avi", "-vf", filters]
     subprocess.run([*FFMPEG, *source, *coded.split(), path], check=True)
     return path
@@ -142,7 +144,7 @@ def weeks(data):
     """The reference clip takes turns with its empty scene, so that events begin and end."""
     print_heading("Frames", "Peak memory", "Clips")
     with tempfile.TemporaryDirectory() as folder:
-        quiet, busy = (camera_clip(data, folder, "320x240", each) for each in (False, True))
+        quiet, busy = (camera_clip(data, folder, "160x120", each) for each in (False, True))
         (parts := Path(folder, "parts")).write_text(
             f"file {busy.name}\n" + f"file {quiet.name}\n" * 3
         )
