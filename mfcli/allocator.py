@@ -8,12 +8,14 @@ from contextlib import contextmanager
 # From glibc's malloc.h.
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 _USUAL_THRESHOLD = 128 << 10
+_BLOCK_BYTES = 30 << 20
 _REUSING = {_M_MMAP_THRESHOLD: 32 << 20, _M_TRIM_THRESHOLD: 128 << 20}
 
 
 def keep_freed_memory() -> None:
     """For good, in a process of our own."""
     _set(_REUSING | {_M_ARENA_MAX: 1})
+    _start_on_huge_pages()
 
 
 @contextmanager
@@ -30,6 +32,22 @@ def reusing_memory() -> Iterator[None]:
         yield
     finally:
         _set({_M_MMAP_THRESHOLD: _USUAL_THRESHOLD, _M_TRIM_THRESHOLD: int(threshold)})
+
+
+def _start_on_huge_pages() -> None:
+    """Ask for huge pages where the heap will grow first. A short job then has few page faults."""
+    import ctypes
+    import mmap
+
+    if sys.platform != "linux" or not hasattr(mmap, "MADV_HUGEPAGE"):
+        return
+    libc = ctypes.CDLL(None)
+    libc.malloc.restype = ctypes.c_void_p
+    blocks = [libc.malloc(_BLOCK_BYTES) for _ in range(2)]
+    for block in filter(None, blocks):
+        start = ctypes.c_void_p(block - block % mmap.PAGESIZE)
+        libc.madvise(start, ctypes.c_size_t(_BLOCK_BYTES), mmap.MADV_HUGEPAGE)
+        libc.free(ctypes.c_void_p(block))
 
 
 def _set(settings: dict[int, int]) -> None:

@@ -141,7 +141,8 @@ def _gather_examples(
             coded = quantise_image(analysis, step)
             for number, means in coded.means():
                 recorder.share = 1 if number else share
-                TileCoder(recorder, number, recorder.predict).exchange(*coded.levels[number], means)
+                modes, values, _ = coded.levels[number]
+                TileCoder(recorder, number, recorder.predict).exchange(modes, values, means)
                 recorder.close()
     return {
         name: tuple(torch.from_numpy(np.concatenate(part)) for part in zip(*passes, strict=True))

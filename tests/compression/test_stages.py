@@ -15,6 +15,7 @@ from mfcli.compression.patches.modes import choose_modes, estimate_bits
 from mfcli.compression.patches.own_bases import fit_angles, turned_bases
 from mfcli.compression.patches.rendering import Renderer
 from mfcli.compression.patches.tile_coding import TileCoder
+from mfcli.compression.patches.tile_writing import TileWriter
 from mfcli.compression.patches.transform import (
     analyse,
     change_basis,
@@ -155,6 +156,8 @@ def test_a_tile_passes_through_the_entropy_coder(crop, step):
     means, (modes, values, _) = dict(coded.means())[0], coded.levels[0]
     writer = Writer()
     TileCoder(writer, 0).exchange(modes.copy(), values.copy(), means)
+    TileWriter(faster := Writer(), 0).exchange(modes.copy(), values.copy(), means)
+    assert faster.finish() == writer.finish()
     read = np.zeros_like(modes), np.zeros_like(values)
     TileCoder(Reader(writer.finish()), 0).exchange(*read, means)
     np.testing.assert_array_equal(read[0], modes)

@@ -22,6 +22,7 @@ from mfcli.compression.patches.own_bases import ANGLES_SHAPE, LARGEST_ANGLE
 from mfcli.compression.patches.rendering import Renderer
 from mfcli.compression.patches.steps import LARGEST_CODE, PLAIN_CODE, Steps
 from mfcli.compression.patches.tile_coding import TileCoder
+from mfcli.compression.patches.tile_writing import TileWriter
 from mfcli.compression.patches.tiles import (
     CODING_TILE,
     RENDERING_TILE,
@@ -121,18 +122,18 @@ def _exchange_grid(coder: Coder, numbers: np.ndarray) -> np.ndarray:
 
 def _write_tile(level: Level, number: int, means: np.ndarray, tile: Tile) -> bytes:
     writer = Writer()
-    _exchange_tile(writer, level, number, means, tile)
+    _exchange_tile(TileWriter(writer, number), level, means, tile)
     return writer.finish()
 
 
 def _read_tile(level: Level, number: int, means: np.ndarray, part: tuple[Tile, bytes]) -> None:
     tile, stream = part
     reader = Reader(stream)
-    _exchange_tile(reader, level, number, means, tile)
+    _exchange_tile(TileCoder(reader, number), level, means, tile)
     reader.finish()
 
 
-def _exchange_tile(coder: Coder, level: Level, number: int, means: np.ndarray, tile: Tile) -> None:
+def _exchange_tile(coder: TileCoder, level: Level, means: np.ndarray, tile: Tile) -> None:
     parts = tile.of(level.modes), tile.of(level.values, 2), tile.of(means, 2)
     steps = level.steps.within(tile).of_blocks() if level.steps else None
-    TileCoder(coder, number).exchange(*parts, steps)
+    coder.exchange(*parts, steps)

@@ -15,6 +15,7 @@ STAGES = len(STAGE_EDGES) - 1
 
 # A block's record holds, for each stage, whether it is kept and then the sizes of its values.
 _STARTS = (STAGE_EDGES - 1 + np.arange(STAGES + 1)).tolist()
+_RECORDED = np.insert(np.arange(1, 64), STAGE_EDGES[:-1] - 1, 0)
 _LARGEST_SLOPE = 4095
 
 
@@ -143,14 +144,17 @@ class BlockContexts:
         )
 
     def features(self, stage: int, places: np.ndarray) -> np.ndarray:
+        """Any `places` of the first half come first."""
         board, cells = self.board, self.board.cells[places]
         two_back, one_back, start, end = (_STARTS[max(stage + k, 0)] for k in (-2, -1, 0, 1))
+        sides = board.beside(cells), board.above_and_below(cells)
+        for side in sides:  # a writer has recorded the second half already
+            side[: np.count_nonzero(~board.is_second[places]), start:end] = 0
         return np.hstack(
             [
                 self._facts.take(places, axis=0),
                 board.records.take(cells, axis=0)[:, :start],
-                board.beside(cells)[:, two_back:end],
-                board.above_and_below(cells)[:, two_back:end],
+                *(side[:, two_back:end] for side in sides),
                 board.corners(cells)[:, one_back:start],
                 self._luma.take(cells, axis=0)[:, one_back:end],
                 self._chroma.take(cells, axis=0)[:, start:end],
@@ -162,3 +166,10 @@ class BlockContexts:
         cells, start = self.board.cells[places], _STARTS[stage]
         self.board.records[cells, start] = YES
         self.board.records[cells, start + 1 : _STARTS[stage + 1]] = _SYMBOL_SIZES.take(symbols)
+
+    def record_all(self, ranks: np.ndarray, symbols: np.ndarray) -> None:
+        """The same for every stage at once, from each block's stages and its (n, 64) symbols."""
+        some = np.flatnonzero(ranks)
+        records = _SYMBOL_SIZES.take(symbols[some]).take(_RECORDED, axis=1)
+        records[:, _STARTS[:-1]] = YES * (ranks[some, None] > np.arange(STAGES))
+        self.board.records[self.board.cells[some]] = records

@@ -33,7 +33,7 @@ from mfcli.compression.search import Goal, search_step
 from mfcli.compression.targets import DEFAULT_QUALITY
 from mfcli.errors import TargetError
 from mfcli.progress import Progress
-from mfcli.threads import parallel_map, together
+from mfcli.threads import parallel_map
 
 _PSNR_TOLERANCE = 0.2
 _LEAST_SHARE_OF_BUDGET = 0.97
@@ -66,11 +66,10 @@ def encode_to_quality(
     while True:
         analysis = analyse_image(pixels, colour, step, is_weighted=True)
         coded = quantise_image(analysis, float(np.float32(step)))
-        del analysis
-        body, rendered = together(partial(pack_body, coded), partial(_render, coded, pixels))
+        rendered = _render(coded, pixels)
         is_last = math.isinf(allowed) or step / 2 < finest
         if is_last or largest_error(pixels, rendered.pixels) <= allowed:
-            return _finish(pixels, header, rendered, body)
+            return _finish(pixels, header, rendered, pack_body(coded))
         step /= 2
 
 

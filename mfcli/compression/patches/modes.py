@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from mfcli.compression.patches.logarithms import rough_log2
 from mfcli.compression.patches.steps import Steps
 from mfcli.compression.patches.tiles import PATCH
 from mfcli.compression.patches.transform import MEANS, MODES, Bases
@@ -20,13 +21,6 @@ def estimate_bits(coefficients: np.ndarray) -> np.ndarray:
     np.log2(bits, out=bits)
     bits *= 0.5
     return bits
-
-
-def rough_log2(values: np.ndarray) -> np.ndarray:
-    """Of float32 values, from their bit patterns: within 0.09, and ten times as fast."""
-    logs = (values.view(np.int32) - (127 << 23)).astype(np.float32)
-    logs *= np.float32(2**-23)
-    return logs
 
 
 def choose_modes(
@@ -59,12 +53,13 @@ def plane_groups(channels: int) -> list[slice]:
 def _best_modes(patches: np.ndarray, vectors: np.ndarray, weights: np.ndarray) -> np.ndarray:
     columns, rows = vectors
     # Most chroma and sky has too little in it for any other mode to pay for itself.
-    busy = np.flatnonzero(_patch_bits(columns[0] @ patches, rows[0], weights) > _PLAIN_PATCH_BITS)
-    candidates = patches[:, busy]
-    bits = [
-        [_patch_bits(halfway, row_basis, weights) for row_basis in rows]
-        for halfway in (column_basis @ candidates for column_basis in columns)
-    ]
+    plain = _patch_bits(columns[0] @ patches, rows[0], weights)
+    busy = np.flatnonzero(plain > _PLAIN_PATCH_BITS)
+    candidates, bits = patches[:, busy], np.empty((MODES, MODES, len(busy)), np.float32)
+    for v, column_basis in enumerate(columns):
+        halfway = column_basis @ candidates
+        for u, row_basis in enumerate(rows):
+            bits[v, u] = _patch_bits(halfway, row_basis, weights) if v or u else plain[busy]
     best = (bits + _MODE_BITS[..., None]).reshape(MODES**2, len(busy)).argmin(axis=0)
     modes = np.zeros((patches.shape[1], 2), np.uint8)
     modes[busy] = np.stack(np.divmod(best, MODES), axis=-1)
@@ -73,7 +68,7 @@ def _best_modes(patches: np.ndarray, vectors: np.ndarray, weights: np.ndarray) -
 
 def _patch_bits(halfway: np.ndarray, row_basis: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """`estimate_bits` of each of (C, n, 16, 16) patches, whose columns are already transformed."""
-    coefficients = (halfway.reshape(-1, PATCH) @ row_basis.T).reshape(halfway.shape)
+    coefficients = (halfway.reshape(-1, PATCH) @ row_basis.T.copy()).reshape(halfway.shape)
     coefficients *= weights
     terms = np.square(coefficients, out=coefficients).reshape(-1, PATCH**2)
     terms += np.float32(0.25)

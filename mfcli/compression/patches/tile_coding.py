@@ -36,9 +36,12 @@ class TileCoder:
             patches = PatchContexts(plane_slopes[first], luma_modes, first, self._level)
             modes[planes] = self._exchange_modes(modes[first], patches)
             luma_modes = modes[0]
+        self._exchange_planes(modes, values, plane_slopes)
+
+    def _exchange_planes(self, modes: np.ndarray, values: np.ndarray, around: np.ndarray) -> None:
         earlier: list[BlockContexts] = []
         for plane in range(len(values)):
-            blocks = BlockContexts(plane_slopes[plane], modes[plane], earlier, self._level)
+            blocks = BlockContexts(around[plane], modes[plane], earlier, self._level)
             values[plane] = self._exchange_values(values[plane], blocks)
             earlier.append(blocks)
 
@@ -63,11 +66,11 @@ class TileCoder:
         flat = values.reshape(-1, 64)
         some = np.flatnonzero(flat != 0)
         tokens = np.zeros(flat.shape, np.uint8)
-        tokens.put(some, to_tokens(np.abs(_to_indices(flat.take(some)))))
+        tokens.put(some, to_tokens(np.abs(to_indices(flat.take(some)))))
         symbols = self._exchange_tokens(tokens, contexts)
         some = np.flatnonzero(symbols > 1)
         token, is_odd = np.divmod(symbols.take(some), 2)
-        indices = self._coder.remainders(_to_indices(flat.take(some)), token)
+        indices = self._coder.remainders(to_indices(flat.take(some)), token)
         result = np.zeros(values.shape, values.dtype)
         result.put(some, 2 * indices - np.sign(indices) * is_odd)
         return result
@@ -105,6 +108,6 @@ class TileCoder:
         return symbols, states
 
 
-def _to_indices(values: np.ndarray) -> np.ndarray:
+def to_indices(values: np.ndarray) -> np.ndarray:
     """Which of the even multiples, or of the odd ones, each value is."""
     return np.sign(values) * ((np.abs(values) + 1) >> 1)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mfcli.compression.patches.logarithms import rough_log2
 from mfcli.compression.tables import load_table
 
 STAGE_EDGES = np.array([1, 3, 6, 10, 15, 21, 28, 36, 44, 53, 64])
@@ -72,7 +73,7 @@ def surroundings(magnitudes: np.ndarray, places: np.ndarray) -> np.ndarray:
     """(n, 128): log magnitudes of the blocks at flat `places`, then their 4 neighbours' sum."""
     channels, height, width, _ = magnitudes.shape
     logs = np.zeros((channels, height + 2, width + 2, 64), np.float32)
-    logs[:, 1:-1, 1:-1] = np.log2(np.maximum(magnitudes + np.float32(0.55), 1))
+    logs[:, 1:-1, 1:-1] = rough_log2(np.maximum(magnitudes + np.float32(0.55), 1))
     rows = logs.reshape(-1, 64)
     channel, y, x = np.unravel_index(places, magnitudes.shape[:3])
     at = np.ravel_multi_index((channel, y + 1, x + 1), logs.shape[:3])
@@ -87,7 +88,7 @@ def measure_activity(magnitudes: np.ndarray, places: np.ndarray) -> np.ndarray:
     it also weighs what a value does to the cost of those that follow.
     """
     expected = load_table("trellis")["weights"] @ surroundings(magnitudes, places).T
-    activity = np.log2(expected + np.float32(1e-3)) * np.float32(2.5) + np.float32(13)
+    activity = rough_log2(expected + np.float32(1e-3)) * np.float32(2.5) + np.float32(13.3)
     return activity.clip(0, ACTIVITIES - 1).astype(np.int32)
 
 
