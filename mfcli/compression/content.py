@@ -57,6 +57,13 @@ def _crosses(above: np.ndarray, level: np.ndarray, below: np.ndarray) -> list[np
 
 def is_gradient(pixels: np.ndarray, peak: float) -> bool:
     """Whether (H, W, C) values have neither texture nor edges, which would hide errors."""
+    # A blurred or misty photograph is smooth too, but it has shapes.
+    down, across = (-(-side // 32) for side in pixels.shape[:2])
+    coarse = pixels[::down, ::across] * (255 / peak)
+    for axis in (0, 1):
+        turns = np.abs(np.diff(coarse, 3, axis=axis))
+        if np.count_nonzero(turns > 2 + np.ptp(coarse, axis=(0, 1)).max() / 80) > 0.6 * turns.size:
+            return False
     for part in (pixels[:: len(pixels) // 8 + 1], pixels, pixels.swapaxes(0, 1)):
         # A line may hold a wave and a half, or a dozen creases, which bend a short one the more.
         side = part.shape[1]

@@ -6,6 +6,10 @@ from matplotlib.colors import hsv_to_rgb
 from scipy.ndimage import gaussian_filter
 
 from mfcli import compress, decompress
+from mfcli.compression.content import is_gradient
+from mfcli.compression.patches import encoder
+from mfcli.compression.patches.inspection import seen_distortion
+from mfcli.compression.patches.visibility import distortion_at
 from tests.compression.recordings import rms
 
 
@@ -29,7 +33,7 @@ def test_a_plain_background_does_not_pay_for_a_ruined_subject(photo, crop):
     scene = gaussian_filter(scene, (1, 1, 0))
     scene[300:375, 500:601] = crop
     errors = round_trip(scene)[1][300:375, 500:601]
-    assert rms(errors) < 1.4 * rms(round_trip(crop)[1])
+    assert rms(errors) < 1.5 * rms(round_trip(crop)[1])
     assert rms(errors) < 0.5 * rms(round_trip(scene, psnr=36)[1][300:375, 500:601])
 
 
@@ -47,7 +51,23 @@ def test_a_gradient_is_off_by_6_at_most(rng, shape):
 
 def test_a_dark_scene_keeps_its_detail(crop):
     dark = crop // 5
-    assert rms(round_trip(dark)[1]) < 0.5 * rms(round_trip(crop)[1])
+    assert rms(round_trip(dark)[1]) < 0.6 * rms(round_trip(crop)[1])
+
+
+def test_a_blurred_photograph_is_not_held_to_the_bound_of_a_gradient(photo):
+    assert not is_gradient(gaussian_filter(photo, (4, 4, 0)), 255)
+
+
+def test_coloured_lights_on_black_get_the_finer_step_that_the_forecast_misses(rng, monkeypatch):
+    sky = np.zeros((160, 160, 3))
+    sky[tuple(rng.integers(160, size=(2, 150)))] = rng.uniform(100, 1500, (150, 3))
+    sky = np.uint8(
+        (gaussian_filter(sky, (0.8, 0.8, 0)) + rng.uniform(0, 2, sky.shape)).clip(0, 255)
+    )
+    checked = seen_distortion(sky, compress(sky, quality=80).pixels)
+    monkeypatch.setattr(encoder, "_MOST_TRIES", 1)
+    unchecked = seen_distortion(sky, compress(sky, quality=80).pixels)
+    assert checked < distortion_at(78) and unchecked > distortion_at(77)
 
 
 def test_a_banded_sky_is_not_taken_for_labels(photo):

@@ -136,14 +136,21 @@ def analyse_image(
     return Analysis(colour, levels, angles)
 
 
-def pilot_patches(pixels: np.ndarray, colour: ColourSpace, count: int) -> np.ndarray:
-    """(C, n, 16, 16): up to so many patches, evenly spread and unlapped."""
-    height, width, _ = pixels.shape
+def sample_patches(pixels: np.ndarray, count: int) -> np.ndarray:
+    """(n, 16, 16, C): up to so many patches, evenly spread."""
+    height, width, channels = pixels.shape
     rows, columns = level_grids(height, width)[0]
     places = np.arange(0, rows * columns, _odd_stride(rows * columns, count))
     y, x = (PATCH * index[:, None] + np.arange(PATCH) for index in np.divmod(places, columns))
-    picked = pixels[y.clip(max=height - 1)[:, :, None], x.clip(max=width - 1)[:, None]]
-    return colour.to_planes(np.concatenate(picked)).reshape(-1, len(places), PATCH, PATCH)
+    flat = width * y.clip(max=height - 1)[:, :, None] + x.clip(max=width - 1)[:, None]
+    return pixels.reshape(-1, channels).take(flat, axis=0)
+
+
+def pilot_patches(pixels: np.ndarray, colour: ColourSpace, count: int) -> np.ndarray:
+    """The same as (C, n, 16, 16) planes, unlapped."""
+    picked = sample_patches(pixels, count)
+    planes = colour.to_planes(picked.reshape(-1, *picked.shape[2:]))
+    return planes.reshape(-1, len(picked), PATCH, PATCH)
 
 
 def in_plain_mode(patches: np.ndarray) -> np.ndarray:

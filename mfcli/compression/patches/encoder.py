@@ -24,10 +24,11 @@ from mfcli.compression.patches.coded import (
 )
 from mfcli.compression.patches.colour import ColourSpace, fit_colour_space, fit_visual_space
 from mfcli.compression.patches.forecast import Forecast
+from mfcli.compression.patches.inspection import seen_distortion
 from mfcli.compression.patches.rendering import Renderer
 from mfcli.compression.patches.tiles import RENDERING_TILE, Tile, count_tiles, level_grids
 from mfcli.compression.patches.trellis import quantise
-from mfcli.compression.patches.visibility import Visibility, distortion_at
+from mfcli.compression.patches.visibility import USUAL_SLOPE, Visibility, distortion_at
 from mfcli.compression.quality import decibels, kept_energy, largest_error, squared_error
 from mfcli.compression.search import Goal, search_step
 from mfcli.compression.targets import DEFAULT_QUALITY
@@ -39,6 +40,9 @@ _PSNR_TOLERANCE = 0.2
 _LEAST_SHARE_OF_BUDGET = 0.97
 _DECIBELS_PER_OCTAVE = -4.6
 _LOG_BYTES_PER_OCTAVE = -0.7
+_TOLERATED_EXCESS = 1.13
+"""At the default quality, that is 1.6 points."""
+_MOST_TRIES = 8
 _GRADIENT_ERROR = 5.5 / 255
 """The most that a gradient is off at the default quality, in peaks."""
 _EXACT_STEP = 1 / 16
@@ -55,22 +59,29 @@ class _Rendered(NamedTuple):
 def encode_to_quality(
     pixels: np.ndarray, header: Header, quality: float, progress: Progress
 ) -> Encoded:
-    """A file that looks about as good as this score of SSIMULACRA 2 says."""
+    """A file with about this score of SSIMULACRA 2. The first try seldom falls short."""
     progress("encoding", 0, None)
     colour = fit_visual_space(pixels, header.levels)
-    finest, peak = _limits(header)[0], header.levels.peak
+    finest, wanted = _limits(header)[0], distortion_at(quality)
     step = max(Visibility(pixels, colour).step_for(quality), finest)
-    allowed = math.inf
-    if is_gradient(pixels, peak):
-        allowed = _GRADIENT_ERROR * peak * distortion_at(quality) / distortion_at(DEFAULT_QUALITY)
-    while True:
+    bound = math.inf
+    if is_gradient(pixels, peak := header.levels.peak):
+        bound = _GRADIENT_ERROR * peak * wanted / distortion_at(DEFAULT_QUALITY)
+    for _ in range(_MOST_TRIES):
         analysis = analyse_image(pixels, colour, step, is_weighted=True)
-        coded = quantise_image(analysis, float(np.float32(step)))
-        rendered = _render(coded, pixels)
-        is_last = math.isinf(allowed) or step / 2 < finest
-        if is_last or largest_error(pixels, rendered.pixels) <= allowed:
-            return _finish(pixels, header, rendered, pack_body(coded))
-        step /= 2
+        rendered = _render(quantise_image(analysis, float(np.float32(step))), pixels)
+        excess = _excess(pixels, rendered.pixels, wanted, bound)
+        if excess <= _TOLERATED_EXCESS or step == finest:
+            break
+        step = max(step / min(excess, 3) ** (1 / USUAL_SLOPE), finest)
+    return _finish(pixels, header, rendered, pack_body(rendered.coded))
+
+
+def _excess(original: np.ndarray, decoded: np.ndarray, wanted: float, bound: float) -> float:
+    """How many times too visible the errors have turned out."""
+    if bound < math.inf and largest_error(original, decoded) > bound:
+        return 2
+    return seen_distortion(original, decoded) / wanted if original.dtype == np.uint8 else 1
 
 
 def encode_to_psnr(pixels: np.ndarray, header: Header, psnr: float, progress: Progress) -> Encoded:

@@ -40,13 +40,14 @@ def choose_steps(patches: np.ndarray, level: int) -> Steps:
 
 def contrasts(patches: np.ndarray, scale: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each patch's mean, the variance within each of its 16 cells, and that between them."""
-    means = _cell_means(patches) * np.float32(scale)
+    means = cell_means(patches) * np.float32(scale)
     squares = np.square(means)
-    within = np.maximum(_cell_means(np.square(patches)) * np.float32(scale**2) - squares, 0)
+    within = np.maximum(cell_means(np.square(patches)) * np.float32(scale**2) - squares, 0)
     mean = means.mean(axis=-1)
     return mean, within, np.maximum(squares.mean(axis=-1) - mean**2, 0)
 
 
-def _cell_means(patches: np.ndarray) -> np.ndarray:
+def cell_means(patches: np.ndarray) -> np.ndarray:
+    """(..., 16) from (..., 16, 16)."""
     rows = (_CELL_MEANS @ patches).reshape(-1, PATCH)
-    return (rows @ _CELL_MEANS.T).reshape(*patches.shape[:3], -1)
+    return (rows @ _CELL_MEANS.T).reshape(*patches.shape[:-2], -1)

@@ -88,7 +88,7 @@ def measure_activity(magnitudes: np.ndarray, places: np.ndarray) -> np.ndarray:
     it also weighs what a value does to the cost of those that follow.
     """
     expected = load_table("trellis")["weights"] @ surroundings(magnitudes, places).T
-    activity = rough_log2(expected + np.float32(1e-3)) * np.float32(2.5) + np.float32(13.3)
+    activity = rough_log2(expected + np.float32(1e-3)) * np.float32(2.5) + np.float32(13.45)
     return activity.clip(0, ACTIVITIES - 1).astype(np.int32)
 
 

@@ -21,7 +21,8 @@ _FLOOR = 3 * 0.03**2
 _DROPPED_BELOW, _KEPT_ERROR = 1.1, 0.33
 """What the trellis does, in steps."""
 _SCORE_POWER = 0.63
-_USUAL_SLOPE = 1.1
+USUAL_SLOPE = 1.1
+"""The power of the step that the distortion grows with."""
 _ROUNDS = 3
 
 _FREQUENCIES = np.hypot(*np.indices((PATCH, PATCH)) % BLOCK).ravel()
@@ -34,10 +35,15 @@ def distortion_at(quality: float) -> float:
     return float((max(100 - quality, 0.1) / 10) ** (1 / _SCORE_POWER))
 
 
+def sample_size(pixels: np.ndarray) -> int:
+    """In patches."""
+    count = len(pixels) * pixels.shape[1] // _PIXELS_PER_SAMPLE
+    return min(max(count, _FEWEST_PATCHES), _MOST_PATCHES)
+
+
 class Visibility:
     def __init__(self, pixels: np.ndarray, colour: ColourSpace) -> None:
-        count = len(pixels) * pixels.shape[1] // _PIXELS_PER_SAMPLE
-        patches = pilot_patches(pixels, colour, min(max(count, _FEWEST_PATCHES), _MOST_PATCHES))
+        patches = pilot_patches(pixels, colour, sample_size(pixels))
         steps = choose_steps(patches[:, None], 0)
         _, fine, coarse = (each[:, 0] for each in contrasts(patches[:, None], 1))
         self._fine = (1 / (2 * fine[0] + _FLOOR)).mean(axis=-1)
@@ -68,7 +74,7 @@ class Visibility:
         step = coarsest = factor * wanted**power
         for _ in range(_ROUNDS):
             ratio = wanted / (table["visibility"] @ self.measures(step))
-            step = min(max(step * ratio ** (1 / _USUAL_SLOPE), coarsest / 4), coarsest)
+            step = min(max(step * ratio ** (1 / USUAL_SLOPE), coarsest / 4), coarsest)
             if step == coarsest or abs(math.log(ratio)) < 0.03:
                 break
         return float(step)
