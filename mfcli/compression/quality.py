@@ -8,7 +8,7 @@ import numpy as np
 from mfcli.threads import parallel_map
 
 _WINDOW = 7
-_VALUES_PER_STRIP = 1 << 18
+_VALUES_PER_STRIP = 1 << 20
 _LUMA = np.array([0.299, 0.587, 0.114])
 
 
@@ -55,7 +55,7 @@ def largest_error(original: np.ndarray, decoded: np.ndarray) -> float:
             return float(np.abs(_difference(original[rows], decoded[rows])).max())
         return int(_distance(original[rows], decoded[rows]).max())
 
-    return max(map(in_strip, strips(original)))
+    return max(parallel_map(in_strip, strips(original)))
 
 
 def _difference(original: np.ndarray, decoded: np.ndarray | None) -> np.ndarray:

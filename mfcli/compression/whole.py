@@ -158,7 +158,9 @@ def _multiply(rounded: Rounded, header: Header) -> np.ndarray:
 
     def multiply_strip(rows: slice) -> None:
         product = left[rows] @ right
-        matrix[rows] = cast(product.clip(low, high, out=product), header.dtype)
+        product.clip(low, high, out=product)
+        is_narrow = header.dtype.itemsize <= 2  # then the levels are exact, and nothing can wrap
+        matrix[rows] = np.rint(product, out=product) if is_narrow else cast(product, header.dtype)
 
     parallel_map(multiply_strip, strips(matrix))
     return matrix.reshape(header.shape)

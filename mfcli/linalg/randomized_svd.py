@@ -11,8 +11,8 @@ from mfcli.threads import parallel_map
 
 _VALUES_PER_BLOCK = 1 << 22
 _MOST_BLOCKS = 8
-_FOLDS = 8
-_LEAST_FOLDED_WIDTH = 12
+_FOLDS = 6
+_LEAST_FOLDED_WIDTH = 16
 """In samples."""
 
 
@@ -32,11 +32,17 @@ def randomized_svd(
     A = np.asarray(matrix, dtype=np.result_type(matrix.dtype, np.float32))
     is_tall = A.shape[0] > A.shape[1]
     wide = A.T if is_tall else A
-    samples = rank + oversampling
+    samples, source = rank + oversampling, random.Random(int(seed))
     if 2 * samples >= len(wide):  # a sketch this large would cost more than the exact answer
         factors = _exact_svd(wide)
+    elif power_iterations > 1 and wide.shape[1] >= _FOLDS * _LEAST_FOLDED_WIDTH * samples:
+        # A narrower matrix with nearly the same range starts so well that it saves three passes.
+        Q = _find_range(_folded(wide, source), samples, power_iterations, source)
+        rows = _exact_svd(_product(wide.T, _iterate(wide, Q, power_iterations - 2)).T).Vt
+        V, s, Ut = _exact_svd(_product(wide, rows.T).T)
+        factors = Factors(Ut.T, s, V.T @ rows)
     else:
-        Q = _find_range(wide, samples, power_iterations, random.Random(seed))
+        Q = _find_range(wide, samples, power_iterations, source)
         U, s, Vt = _exact_svd(_product(wide.T, Q).T)
         factors = Factors(Q @ U, s, Vt)
     factors = factors.truncated(rank)
@@ -47,12 +53,11 @@ def _find_range(
     A: np.ndarray, samples: int, power_iterations: int, source: random.Random
 ) -> np.ndarray:
     """Orthonormal columns that nearly span the leading left singular vectors of a wide A."""
-    if power_iterations > 1 and A.shape[1] >= _FOLDS * _LEAST_FOLDED_WIDTH * samples:
-        # A narrower matrix with nearly the same range starts so well that it saves an iteration.
-        Q = _find_range(_folded(A, source), samples, power_iterations, source)
-        power_iterations -= 1
-    else:
-        Q = np.linalg.qr(_product(A, _noise((A.shape[1], samples), source).astype(A.dtype))).Q
+    probes = _noise((A.shape[1], samples), source).astype(A.dtype)
+    return _iterate(A, np.linalg.qr(_product(A, probes)).Q, power_iterations)
+
+
+def _iterate(A: np.ndarray, Q: np.ndarray, power_iterations: int) -> np.ndarray:
     for _ in range(power_iterations):
         # QR on the short side alone keeps the columns apart. The long side is only rescaled,
         # so that the square of a very large or very small matrix stays within float32.

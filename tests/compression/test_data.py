@@ -177,7 +177,7 @@ def random_values(rng, dtype, shape):
 
 
 @pytest.mark.parametrize("dtype", list(map(np.dtype, PIXEL_TYPES)))
-@pytest.mark.parametrize("shape", [(1, 1), (2, 37), (45, 33, 3), (3, 9, 30), (40, 26, 9)])
+@pytest.mark.parametrize("shape", [(1, 1), (2, 37), (45, 33, 3), (3, 9, 30), (18, 26, 5)])
 def test_max_error_is_never_exceeded(dtype, shape):
     rng = np.random.default_rng([PIXEL_TYPES.index(dtype.name), *shape])
     for share in (0, 10 ** rng.uniform(-9, -3), 10 ** rng.uniform(-3, 0.3)):

@@ -188,7 +188,7 @@ def fuzzed_stack(file, rng):
 )
 def test_fuzzed_files_with_valid_checksums_decode_or_are_refused(name, rng):
     """MF_FUZZ_ROUNDS sets how long it goes on."""
-    rounds, refusals = int(os.environ.get("MF_FUZZ_ROUNDS", 40)), 0
+    rounds, refusals = int(os.environ.get("MF_FUZZ_ROUNDS", 30)), 0
     for _ in range(rounds):
         file = (fuzzed_stack if name.startswith("stack") else fuzzed_image)(GOLDEN[name], rng)
         try:

@@ -63,3 +63,16 @@ def test_a_seed_repeats_and_signs_do_not_depend_on_it():
     first, again, other = (randomized_svd(matrix, 4, seed=seed) for seed in (1, 1, 2))
     np.testing.assert_array_equal(first.U, again.U)
     np.testing.assert_allclose(first.U, other.U, atol=1e-8)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("rank", [3, 90])
+def test_a_very_wide_or_tall_matrix_is_folded_first_and_loses_nothing(dtype, rank):
+    rng = np.random.default_rng(0)
+    wide = rng.normal(size=(90, rank)) / np.arange(1, rank + 1) @ rng.normal(size=(rank, 2503))
+    exact = np.linalg.svd(wide, compute_uv=False)[:5]
+    for matrix in (wide.astype(dtype), wide.T.astype(dtype)):
+        U, s, Vt = randomized_svd(matrix, 5, seed=np.int64(1), power_iterations=2)
+        np.testing.assert_allclose(s, exact, rtol=1e-3, atol=1e-4 * exact[0])
+        np.testing.assert_allclose(U.T @ matrix @ Vt.T, np.diag(s), atol=1e-4 * exact[0])
+        np.testing.assert_allclose([U.T @ U, Vt @ Vt.T], [np.eye(5)] * 2, atol=1e-4)

@@ -27,7 +27,7 @@ class Grid(NamedTuple):
         extremes = np.array([values.min(), values.max()])
         low, high = extremes.tolist()
         if values.dtype.kind == "f":
-            room = min(error, high - low) - 4 * float(np.spacing(np.abs(extremes).max()))
+            room = min(error, high - low) - 4 * rounding_step(extremes)
             grids = [cls(extremes, room / (bound + 0.5), bound) for bound in (_FINE_BOUND, 0)]
         else:
             whole = min(math.floor(error), high - low)
@@ -73,6 +73,12 @@ class Grid(NamedTuple):
         start = bit_patterns(self.extremes)[0]
         offsets = indices.astype(np.uint64) * np.uint64(self.unit)
         return (offsets.astype(start.dtype) + start).view(dtype)
+
+
+def rounding_step(extremes: np.ndarray) -> float:
+    """At least the gap between neighbouring floats of this type, anywhere in the range."""
+    limits = np.finfo(extremes.dtype)
+    return max(float(np.abs(extremes).max()) * float(limits.eps), float(limits.smallest_subnormal))
 
 
 def _unit_form(dtype: np.dtype) -> struct.Struct:

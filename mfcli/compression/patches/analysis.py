@@ -31,7 +31,6 @@ from mfcli.threads import parallel_map
 
 _SAMPLED_PATCHES = 4096
 _PILOT_PATCHES = 300
-_FEWEST_TO_HALVE = 600
 
 Weigher = Callable[[np.ndarray], Steps]
 
@@ -61,7 +60,7 @@ class LevelAnalysis:
         self, read: Callable[[Tile], np.ndarray], grid: Grid, step: float, weigh: Weigher | None
     ) -> None:
         self._read, self.grid, self._weigh = read, grid, weigh
-        self.tiles = _working_tiles(grid)
+        self.tiles = cut_into_tiles(grid, CODING_TILE)
         self.bases: Bases = stock_bases().inverse()
         self._patches = lru_cache(maxsize=2)(self._cut_patches)
         self._stride = _odd_stride(grid[0] * grid[1], _SAMPLED_PATCHES)
@@ -170,14 +169,6 @@ def pilot_sample(pixels: np.ndarray, colour: ColourSpace, is_weighted: bool = Fa
         coefficients /= steps.rise()[:, 0, :, None, None] * steps.as_patch()[:, None]
     modes = np.ones((*patches.shape[:2], 2), np.uint8)
     return Sample(coefficients, modes, rows * columns / patches.shape[1])
-
-
-def _working_tiles(grid: Grid) -> list[Tile]:
-    """A lone tile is halved, so that two threads can share it."""
-    tiles, (rows, columns) = cut_into_tiles(grid, CODING_TILE), grid
-    if len(tiles) > 1 or rows * columns < _FEWEST_TO_HALVE:
-        return tiles
-    return [Tile(0, rows // 2, 0, columns), Tile(rows // 2, rows, 0, columns)]
 
 
 def _odd_stride(count: int, wanted: int) -> int:

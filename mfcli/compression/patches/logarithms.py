@@ -9,3 +9,11 @@ def rough_log2(values: np.ndarray) -> np.ndarray:
     logs *= np.float32(2**-23)
     logs -= 127
     return logs
+
+
+def summed_log2(values: np.ndarray) -> np.ndarray:
+    """The sum of `rough_log2` along each row."""
+    width = values.shape[-1]
+    return (
+        values.view(np.int32).astype(np.float32) @ np.full(width, np.float32(2**-23)) - 127 * width
+    )

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mfcli.compression.patches.logarithms import rough_log2
+from mfcli.compression.patches.logarithms import summed_log2
 from mfcli.compression.patches.steps import Steps
 from mfcli.compression.patches.tiles import PATCH
 from mfcli.compression.patches.transform import MEANS, MODES, Bases
@@ -10,7 +10,6 @@ from mfcli.compression.patches.transform import MEANS, MODES, Bases
 _MODE_BITS = np.array([[0, 2, 3], [2, 2.5, 3], [3, 3, 3]], np.float32)
 """Roughly what it takes to store each pair of modes."""
 _PLAIN_PATCH_BITS = 12
-_HALVES = np.full(PATCH**2, 0.5, np.float32)
 
 
 def estimate_bits(coefficients: np.ndarray) -> np.ndarray:
@@ -28,15 +27,11 @@ def choose_modes(
 ) -> np.ndarray:
     """(C, rows, columns, 2) modes for the patches. The two chroma planes share theirs."""
     modes = np.zeros((*patches.shape[:3], 2), np.uint8)
-    by_patch, by_frequency = (
-        np.float32(1 / step),
-        np.ones((len(patches), 1, PATCH, PATCH), np.float32),
-    )
+    by_patch = np.float32(1 / step)
+    by_frequency = np.ones((len(patches), 1, PATCH, PATCH), np.float32)
     if steps:
-        by_patch, by_frequency = (
-            by_patch / steps.rise()[..., None, None],
-            1 / steps.as_patch()[:, None],
-        )
+        by_patch = by_patch / steps.rise()[..., None, None]
+        by_frequency /= steps.as_patch()[:, None]
     by_frequency[MEANS] = 0
     scaled = np.multiply(patches, by_patch, order="C").reshape(len(patches), -1, PATCH, PATCH)
     for planes in plane_groups(len(patches)):
@@ -72,4 +67,4 @@ def _patch_bits(halfway: np.ndarray, row_basis: np.ndarray, weights: np.ndarray)
     coefficients *= weights
     terms = np.square(coefficients, out=coefficients).reshape(-1, PATCH**2)
     terms += np.float32(0.25)
-    return ((rough_log2(terms) @ _HALVES).reshape(halfway.shape[:2]) + PATCH**2).sum(axis=0)
+    return (summed_log2(terms).reshape(halfway.shape[:2]) / 2 + PATCH**2).sum(axis=0)

@@ -19,7 +19,7 @@ from mfcli.errors import TargetError
 from mfcli.media.hyperstacks.source import StackSource
 from mfcli.progress import Progress, silent
 
-_TRIES = 8
+_TRIES = 12
 _ENTRY_BYTES = 11
 """The most that a chunk adds to the directory."""
 _CODEC_NOISE = 1.0

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mfcli.compression.bounded.grids import rounding_step
 from mfcli.compression.container import DamagedError, Fields, pack_section
 from mfcli.compression.entropy import Reader, Writer
 from mfcli.compression.quality import working_type
@@ -48,7 +49,7 @@ def scale_for(extremes: np.ndarray, max_error: float) -> Scale | None:
     """None if float64 cannot hold such values, or the steps that such an error needs."""
     low, high = map(float, extremes)
     if extremes.dtype.kind == "f":
-        step = 2 * min(max_error, high - low) - 8 * float(np.spacing(np.abs(extremes).max()))
+        step = 2 * min(max_error, high - low) - 8 * rounding_step(extremes)
         fits = step > 1e-250 and (high - low) / step < _WIDEST
     else:
         step = 2 * math.floor(min(max_error, high - low)) + 1
