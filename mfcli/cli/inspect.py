@@ -59,8 +59,9 @@ class InspectJob(Job[InspectOptions]):
 def _stored_lines(stored: "Description") -> list[str]:
     channels = f"{counted(stored.channels, 'channel')} of {stored.dtype}"
     extras = ", alpha" * stored.has_alpha + ", colour profile" * stored.has_icc
+    rank = f", rank {stored.rank}" if stored.rank else ""
     return [
-        f".mfz version {stored.version}, layout {stored.layout}, rank {stored.rank}",
+        f".mfz version {stored.version}, layout {stored.layout}{rank}",
         f"{stored.width}x{stored.height}, {channels}{extras}",
         f"{format_bytes(stored.file_bytes)}, {stored.bits_per_pixel:.3g} bits per pixel",
     ]

@@ -132,5 +132,5 @@ def harmless_error(planes: np.ndarray, ignored: np.ndarray | None = None) -> flo
     if planes.dtype.itemsize == 1 or not np.isfinite(high - low):
         return 0
     noise = quiet_noise(planes, ignored)
-    error = min(max((high - low) / 256, noise / 8), noise / 2)
+    error = min((high - low) / 256, noise / 2)
     return max(error, (high - low) * 2**-20) if planes.dtype.kind == "f" else int(error)

@@ -91,6 +91,11 @@ def test_faint_detail_survives_beside_bright_noise(rng):
     assert np.abs(round_trip(values)[1] / values - 1).max() < 0.03
 
 
+def test_the_error_is_small_beside_the_range_however_large_the_noise(rng):
+    values = rng.integers(100, 2100, (60, 60), dtype=np.uint16)
+    assert 0 < round_trip(values)[0].max_error <= 2000 / 256
+
+
 def test_an_image_of_nothing_but_nan_comes_back():
     assert np.isnan(round_trip(np.full((9, 9), np.nan, np.float32))[1]).all()
 

@@ -67,6 +67,13 @@ def test_types_that_imagej_lacks_keep_their_calibration(rng, dtype):
     np.testing.assert_array_equal(tifffile.imread(back), values, strict=True)
 
 
+def test_a_stack_with_a_lookup_table_keeps_its_values(rng):
+    values = rng.integers(256, size=(5, 10, 12), dtype=np.uint8)
+    table = rng.integers(65536, size=(3, 256), dtype=np.uint16)
+    tifffile.imwrite("a.tif", values, imagej=True, colormap=table, metadata={"axes": "TYX"})
+    np.testing.assert_array_equal(tifffile.imread(restored("a.tif", max_error=0)), values)
+
+
 def test_each_channel_is_judged_by_its_own_noise_and_keeps_its_name(rng):
     light = cells(rng, 40, 24, 30)
     values = np.stack([recorded(rng, light), 30 * recorded(rng, light)], axis=1).astype(np.uint32)

@@ -14,9 +14,9 @@ from mfcli.compression.tables import load_table
 
 _SIGNALS = np.arange(256) / 255
 _LIGHT = np.where(_SIGNALS <= 0.04045, _SIGNALS / 12.92, ((_SIGNALS + 0.055) / 1.055) ** 2.4)
-_TO_CONES = np.float32([[0.3, 0.622, 0.078], [0.23, 0.692, 0.078], [0.2434, 0.2048, 0.5518]])
+_TO_CONES = np.array([[0.3, 0.622, 0.078], [0.23, 0.692, 0.078], [0.2434, 0.2048, 0.5518]], "f4")
 _DARK = np.float32(0.0037931)
-_TO_XYB = np.float32([[7, -7, 0], [0.5, 0.5, 0], [-0.5, -0.5, 1]])
+_TO_XYB = np.array([[7, -7, 0], [0.5, 0.5, 0], [-0.5, -0.5, 1]], "f4")
 _FLOOR = np.float32(0.03**2)
 
 

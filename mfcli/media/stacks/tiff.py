@@ -122,6 +122,7 @@ def open_tiff(path: Path, options: ReadOptions) -> PictureSequence:
         page = file.pages[roles.stack.key].aspage()
         metadata = read_metadata(file, page, roles.stack.ome)
         is_cut_short = tiff_layout.is_cut_short(file)
+        has_lut = file.is_imagej and page.photometric == tifffile.PHOTOMETRIC.PALETTE
         file_size = file.filehandle.size
     shape = roles.stack.shape
     check_image_size(shape[roles.columns], shape[roles.rows])
@@ -138,6 +139,8 @@ def open_tiff(path: Path, options: ReadOptions) -> PictureSequence:
         )
         is_cut_short |= stored < listed
         frames = frames[: stored + 1]
+    if has_lut and len(frames) > 1:  # the values were measured, and the table only displays them
+        samples = 0
     calibration = metadata.calibration.turned(page.tags.valueof("Orientation", 1))
     is_volume = roles.frames is not None and roles.stack.axes[frame_axis] == "Z"
 
