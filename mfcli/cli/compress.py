@@ -51,13 +51,15 @@ class CompressJob(Job[CompressOptions]):
             {
                 "layout {}": result.layout,
                 "rank {}": result.rank,
-                "noise {:.3g}": result.noise,
+                "noise of {:.3g} left out": result.noise,
                 "energy {:.6f}": None if result.layout == "bounded" else result.energy,
                 "stored fraction {:.3f}": result.rank and result.stored_fraction,
             }
         )
         if result.outliers:
-            second.append(f"{counted(result.outliers, 'outlying or missing value')} kept exactly")
+            second.append(
+                f"{counted(result.outliers, 'outlying, constant or missing value')} kept exactly"
+            )
         return "\n".join(", ".join(line) for line in (first, second) if line)
 
 

@@ -32,10 +32,10 @@ _CLASSIC_BYTES = 2**32 - 2**27
 def check_exportable(suffix: str, stack: StackFormat) -> None:
     if suffix in ARRAY_LIKE:
         return
-    if suffix not in WRITABLE_VIDEO_SUFFIXES:
-        raise OutputError(f"'{suffix}' cannot hold a stack; use .tif, or pick one --frame")
     if stack.slices * stack.channels > 1:
         raise OutputError(f"{suffix} cannot hold channels or slices; use .tif")
+    if suffix not in WRITABLE_VIDEO_SUFFIXES:
+        raise OutputError(f"{suffix} cannot hold a stack; use .tif, or pick one image with --frame")
     from mfcli.media.video.writing import holds_exactly
 
     is_deep = stack.format.dtype != np.uint8 and not stack.format.is_yuv
