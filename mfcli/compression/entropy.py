@@ -59,7 +59,8 @@ class Coder(ABC):
         """Numbers of `widths` bits each, all equally likely."""
         result = np.zeros(len(numbers), np.int64)
         for shift in (0, _BITS_AT_ONCE):
-            some = np.flatnonzero(widths > shift)
+            if not len(some := np.flatnonzero(widths > shift)):
+                break
             sizes = (1 << np.minimum(widths[some] - shift, _BITS_AT_ONCE)).astype(np.int32)
             part = self._exchange((numbers[some] >> shift) & (sizes - 1), _UNIFORM, sizes)
             result[some] |= part.astype(np.int64) << shift
