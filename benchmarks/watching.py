@@ -96,7 +96,7 @@ def camera_clip(data, folder, size, is_busy):
     return path
 
 
-def cpu_share(process, seconds=30):
+def cpu_share(process, seconds=20):
     """Of one core, for it and its children, once it has settled."""
 
     def used():
@@ -125,7 +125,7 @@ def streams(data):
     )
     with tempfile.TemporaryDirectory() as folder:
         quiet, busy = (camera_clip(data, folder, "1280x720", each) for each in (False, True))
-        for count in (3, STREAMS):
+        for count in (0, 3, STREAMS):
             with Server(Path(folder), [busy] * count + [quiet] * (STREAMS - count)) as server:
                 with running(MF, "watch", *map(server.address, range(STREAMS))) as (watch, lines):
                     ours = f"{cpu_share(watch) / STREAMS:.1%}"

@@ -21,7 +21,7 @@ from mfcli.media.options import ReadOptions
 from mfcli.media.pipes import as_path, stem_of
 from mfcli.separation.choices import BEFORE_AND_AFTER, parse_live_outputs
 from mfcli.separation.tracking.events import Margins
-from mfcli.threads import limited_threads
+from mfcli.threads import cpu_budget, limited_threads
 from mfcli.watching.files import Files
 from mfcli.watching.notices import Notice
 from mfcli.watching.watcher import Task, Watcher
@@ -101,7 +101,11 @@ def run_watch(
         raise OptionError("there is no source to watch")
     margins = Margins(options.before, options.after)
     task = Task(
-        options.reading, margins, partial(settings_for, options), partial(finder_for, options)
+        options.reading,
+        margins,
+        partial(settings_for, options),
+        partial(finder_for, options),
+        threading.Semaphore(cpu_budget()),
     )
     inputs = [*(each for each in places if isinstance(each, Path)), *options.side_files()]
     files = [partial(Files, folder / stem, names, overwrite, inputs) for stem in _stems(places)]

@@ -41,6 +41,8 @@ class Task(NamedTuple):
     margins: Margins
     settings_for: Callable[[FrameSource], Settings]
     finder_for: Callable[[FrameSource, Media | None], EventFinder]
+    turns: threading.Semaphore
+    """For analysing a frame. Many threads at once would starve the busiest of the interpreter."""
 
 
 class Watcher:
@@ -153,10 +155,11 @@ class Watcher:
             ):
                 self._note(arrival, is_live=media is None)
                 self._report_skipped(backlog, _WARNING_INTERVAL)
-                found = segmenter(arrival.frame.planes)
-                if segmenter.is_new_scene:
-                    finder.cut()
-                finder.add(Detections(arrival.frame, pyramid, found.objects if found else None))
+                with task.turns:
+                    found = segmenter(arrival.frame.planes)
+                    if segmenter.is_new_scene:
+                        finder.cut()
+                    finder.add(Detections(arrival.frame, pyramid, found.objects if found else None))
                 announcer.follow(finder)
                 if isinstance(source, Stream):
                     source.forget_before(finder.undecided_since - task.margins.before)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from mfcli.media.frames import Frame, Frames, Planes
 from mfcli.media.live.inputs import STALL, StreamError
 
-_MOST_FRAMES, _MOST_BYTES = 64, 48 << 20  # that wait
+_MOST_FRAMES, _MOST_BYTES = 128, 48 << 20  # that wait
 _PATIENCE = 1  # seconds by which a frame may be late
 _CLOCK_ERROR = 0.001  # a camera's clock may run so much fast
 _POLL = 0.1  # seconds
