@@ -21,7 +21,7 @@ from mfcli.separation.sinks.digest import Digest
 from mfcli.separation.sinks.factors import FactorArrays, FactorFile
 from mfcli.separation.sinks.plate import Plate
 from mfcli.separation.tracking.events import Margins
-from mfcli.staging.destinations import Series
+from mfcli.staging.destinations import Series, planned_paths
 
 Destinations = Mapping[str, PathLike]
 Wanted = Mapping[str, Path | Series | None]
@@ -118,10 +118,7 @@ class Request:
     @property
     def folder(self) -> Path | None:
         """One that outputs go to."""
-        paths = (
-            each.member(1) if isinstance(each, Series) else each for each in self.wanted.values()
-        )
-        return next((path.parent for path in paths if path), None)
+        return next((path.parent for path in planned_paths(self.wanted)), None)
 
 
 def open_sinks(request: Request, clip: Clip, files: ExitStack) -> list[Sink]:

@@ -16,10 +16,10 @@ from distributed.versions import VersionMismatchWarning
 
 from mfcli import __version__
 from mfcli.batch.ordering import parts_in_order
-from mfcli.batch.tasks import Outcome, Task, attempt, failure, planned_paths, run_task
+from mfcli.batch.tasks import Outcome, Task, attempt, failure, run_task
 from mfcli.errors import InputError, MfError
 from mfcli.progress import Progress
-from mfcli.staging.destinations import Series
+from mfcli.staging.destinations import Series, planned_paths
 from mfcli.staging.temporaries import clear_leftovers, scratch_file
 from mfcli.threads import Work, available_cpus, share_cpus
 

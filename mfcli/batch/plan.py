@@ -12,12 +12,12 @@ from pathlib import Path
 from mfcli.batch.inputs import Input, Inputs
 from mfcli.batch.interrupts import raise_if_interrupted
 from mfcli.batch.jobs import Job, Naming, Outputs
-from mfcli.batch.tasks import Outcome, Task, failure, planned_paths
+from mfcli.batch.tasks import Outcome, Task, failure
 from mfcli.errors import InputError, OptionError, OutputError
 from mfcli.media.formats import MEDIA_SUFFIXES
 from mfcli.media.identify import Media
 from mfcli.media.pipes import is_pipe
-from mfcli.staging.destinations import Series, check_destination, identity
+from mfcli.staging.destinations import Series, check_destination, identity, planned_paths
 from mfcli.staging.group import Existing, Policy, edited_warning, resumable
 from mfcli.staging.records import Standing
 from mfcli.staging.temporaries import clear_leftovers_once

@@ -10,7 +10,7 @@ from mfcli.batch.jobs import Job, Outputs
 from mfcli.errors import OptionError, as_our_error
 from mfcli.media.identify import Media
 from mfcli.progress import Progress, silent
-from mfcli.staging.destinations import Series
+from mfcli.staging.destinations import planned_paths
 from mfcli.staging.group import Policy
 from mfcli.staging.temporaries import clear_leftovers
 from mfcli.threads import Spread, Work
@@ -88,11 +88,6 @@ def explain(error: BaseException) -> str:
 
         traceback.print_exception(error)
     return str(as_our_error(error))
-
-
-def planned_paths(outputs: Outputs) -> list[Path]:
-    """The path of each output, with its first member standing for a series."""
-    return [each.member(1) if isinstance(each, Series) else each for each in outputs.values()]
 
 
 def clear_after(task: Task) -> None:

@@ -3,7 +3,7 @@
 import os
 import re
 import stat
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -75,3 +75,8 @@ def identity(path: str | Path) -> int | None:
 
 def already_exists(path: Path) -> OutputError:
     return OutputError(f"{path} already exists; use --overwrite to replace it")
+
+
+def planned_paths(outputs: Mapping[str, Path | Series | None]) -> list[Path]:
+    """The path of each output that has one, with its first member standing for a series."""
+    return [e.member(1) if isinstance(e, Series) else e for e in outputs.values() if e is not None]

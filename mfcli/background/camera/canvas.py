@@ -63,13 +63,15 @@ class Canvas:
         return 2 * round(width / 2), 2 * round(height / 2)
 
 
-class Stretch(NamedTuple):
+class CanvasRun(NamedTuple):
     numbers: range
     canvas: Canvas | None
     """None where the camera was lost."""
 
 
-def canvases(poses: Sequence[np.ndarray | None], first: int, overlay: Overlay) -> Iterator[Stretch]:
+def canvases(
+    poses: Sequence[np.ndarray | None], first: int, overlay: Overlay
+) -> Iterator[CanvasRun]:
     """Divide tracked frames, whose numbers begin with `first`."""
     size, guessed = (
         size_of(overlay.covered),
@@ -79,7 +81,7 @@ def canvases(poses: Sequence[np.ndarray | None], first: int, overlay: Overlay) -
         found = {number: pose for number, pose in group if pose is not None or is_lost}
         numbers = range(min(found), max(found) + 1)
         if is_lost:
-            yield Stretch(numbers, None)
+            yield CanvasRun(numbers, None)
             continue
         run: dict[int, np.ndarray] = found  # type: ignore[assignment]
         while numbers:
@@ -89,7 +91,7 @@ def canvases(poses: Sequence[np.ndarray | None], first: int, overlay: Overlay) -
                 count = _fitting_count([run[number] for number in numbers[:ahead]], size)
             if count < len(numbers) < 2 * count:  # two halves are better than a stub
                 count = (len(numbers) + 1) // 2
-            yield Stretch(numbers[:count], _canvas(run, numbers[:count], overlay, guessed))
+            yield CanvasRun(numbers[:count], _canvas(run, numbers[:count], overlay, guessed))
             numbers = numbers[count:]
 
 
