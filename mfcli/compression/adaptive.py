@@ -9,7 +9,6 @@ import numpy as np
 from mfcli.compression.entropy import PRECISION, Coder
 
 TOKENS = 62
-LARGEST = 2**31 - 1
 
 # A token is a magnitude under 4, or else half an octave of them.
 _EXTRA_BITS = np.maximum(np.arange(TOKENS) // 2 - 1, 0)
@@ -41,7 +40,7 @@ class AdaptiveCoder:
         self._seen = [0] * TOKENS
 
     def exchange(self, numbers: np.ndarray, expected: np.ndarray | int) -> np.ndarray:
-        """Code integers up to `LARGEST`, given about 8 times the size that each is likely to be."""
+        """Code integers under 2**31, given about 8 times the size that each is likely to be."""
         flat = numbers.ravel()
         contexts = to_token(np.broadcast_to(expected, numbers.shape)).ravel()
         magnitudes = np.abs(flat)

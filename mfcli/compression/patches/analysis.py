@@ -1,7 +1,7 @@
 """Everything that the encoder settles once, before it tries steps on an image."""
 
 from collections.abc import Callable
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ from mfcli.compression.patches.modes import choose_modes
 from mfcli.compression.patches.own_bases import ANGLES_SHAPE, fit_angles, turned_bases
 from mfcli.compression.patches.steps import STEP_UNIT, Steps, scale_blocks
 from mfcli.compression.patches.tiles import (
+    BLOCK,
     CODING_TILE,
     PATCH,
     Grid,
@@ -50,7 +51,8 @@ class _Survey(NamedTuple):
     modes: np.ndarray
     means: np.ndarray
     steps: Steps | None
-    sample: tuple[np.ndarray, np.ndarray]
+    sample: np.ndarray
+    """(C, n, 16, 16): some of its patches."""
 
 
 class LevelAnalysis:
@@ -74,16 +76,27 @@ class LevelAnalysis:
             tile.of(self.means, 2)[...] = survey.means
             if self.steps and survey.steps:
                 tile.of(self.steps.offsets)[...] = survey.steps.offsets
-        coefficients, modes = (
-            np.concatenate([each.sample[k] for each in surveys], axis=1) for k in (0, 1)
-        )
-        self.sample = Sample(coefficients, modes, grid[0] * grid[1] / modes.shape[1])
+        self._sampled = [survey.sample for survey in surveys]
 
-    def blocks(self, tile: Tile) -> np.ndarray:
-        """A tile's coefficients, each over its own multiple of the image's step."""
-        blocks = analyse(self._patches(tile), tile.of(self.modes), self.bases)
+    @cached_property
+    def sample(self) -> Sample:
+        def picked(planes: np.ndarray) -> np.ndarray:
+            return np.hstack([self._pick(tile.of(planes)) for tile in self.tiles])
+
+        modes, bases = picked(self.modes), stock_bases().inverse()
+        coefficients = change_basis(np.hstack(self._sampled), bases.vectors, modes)
+        coefficients[MEANS] = 0
         if self.steps:
-            scale_blocks(blocks, STEP_UNIT / self.steps.within(tile).of_patches(np.float32))
+            coefficients /= picked(self.steps.rise())[..., None, None]
+            coefficients /= self.steps.as_patch()[:, None]
+        return Sample(coefficients, modes, self.grid[0] * self.grid[1] / modes.shape[1])
+
+    def blocks(self, tile: Tile, planes: slice = np.s_[:]) -> np.ndarray:
+        """A tile's coefficients, each over its own multiple of the image's step."""
+        blocks = analyse(self._patches(tile)[planes], tile.of(self.modes)[planes], self.bases)
+        if self.steps:
+            steps = Steps(*(each[planes] for each in self.steps.within(tile)))
+            scale_blocks(blocks, STEP_UNIT / steps.of_patches(np.float32))
         return blocks
 
     def _cut_patches(self, tile: Tile) -> np.ndarray:
@@ -94,18 +107,14 @@ class LevelAnalysis:
         patches = self._patches(tile)
         steps = self._weigh(patches) if self._weigh else None
         modes = choose_modes(patches, self.bases, step, steps)
-        coefficients = change_basis(patches, self.bases.vectors, modes)
-        means = change_basis(coefficients[MEANS], np.stack([self.bases.means] * 2), modes)
-        channels, rows, _, _ = modes.shape
-        sample = coefficients.reshape(channels, -1, PATCH, PATCH)[:, :: self._stride].copy()
-        sample[MEANS] = 0
-        if steps:
-            sample /= steps.rise().reshape(channels, -1, 1, 1)[:, :: self._stride]
-            sample /= steps.as_patch()[:, None]
-        means = means.swapaxes(2, 3).reshape(channels, 2 * rows, -1)
-        return _Survey(
-            modes, means, steps, (sample, modes.reshape(channels, -1, 2)[:, :: self._stride])
-        )
+        means = change_basis(patches, self.bases.means @ self.bases.vectors[:, :, ::BLOCK], modes)
+        means = means.swapaxes(2, 3).reshape(len(modes), 2 * modes.shape[1], -1)
+        return _Survey(modes, means, steps, self._pick(patches))
+
+    def _pick(self, planes: np.ndarray) -> np.ndarray:
+        """The sample's part of a tile's (C, rows, columns, ...) planes."""
+        rows, columns = planes.shape[1:3]
+        return planes[:, *np.divmod(np.arange(0, rows * columns, self._stride), columns)]
 
 
 class Analysis(NamedTuple):

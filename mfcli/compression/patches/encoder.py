@@ -25,6 +25,7 @@ from mfcli.compression.patches.coded import (
 from mfcli.compression.patches.colour import ColourSpace, fit_colour_space, fit_visual_space
 from mfcli.compression.patches.forecast import Forecast
 from mfcli.compression.patches.inspection import seen_distortion
+from mfcli.compression.patches.modes import plane_groups
 from mfcli.compression.patches.rendering import Renderer
 from mfcli.compression.patches.tiles import RENDERING_TILE, Tile, count_tiles, level_grids
 from mfcli.compression.patches.trellis import quantise
@@ -74,7 +75,7 @@ def encode_to_quality(
         if excess <= _TOLERATED_EXCESS or step == finest:
             break
         step = max(step / min(excess, 3) ** (1 / USUAL_SLOPE), finest)
-    return _finish(pixels, header, rendered, pack_body(rendered.coded))
+    return _finish(pixels, header, rendered)
 
 
 def _excess(original: np.ndarray, decoded: np.ndarray, wanted: float, bound: float) -> float:
@@ -101,7 +102,7 @@ def encode_to_psnr(pixels: np.ndarray, header: Header, psnr: float, progress: Pr
     if margin < 0:
         best = math.floor(10 * (psnr + margin)) / 10
         raise TargetError(f"cannot reach {psnr:g} dB; the most is --psnr {best:g}")
-    encoded = _finish(pixels, header, rendered, pack_body(rendered.coded))
+    encoded = _finish(pixels, header, rendered)
     if _PSNR_TOLERANCE < margin < math.inf:
         return encoded.with_warning(
             f"no step lands within 0.2 dB of {psnr:g} dB; the nearest above is {psnr + margin:.2f}"
@@ -158,10 +159,15 @@ def quantise_image(analysis: Analysis, step: float) -> CodedImage:
 def _quantise_level(level: LevelAnalysis, number: int, step: float) -> Level:
     values = empty_values(len(level.modes), level.grid, number, step)
 
-    def quantise_tile(tile: Tile) -> None:
-        blocks = level.blocks(tile)
+    def quantise_planes(tile: Tile, planes: slice) -> None:
+        blocks = level.blocks(tile, planes)
         blocks /= np.float32(step)
-        tile.of(values, 2)[...] = quantise(blocks)
+        tile.of(values, 2)[planes] = quantise(blocks)
+
+    def quantise_tile(tile: Tile) -> None:
+        is_split = len(level.tiles) == 1 and not number  # or else threads would have no work
+        groups = plane_groups(len(values)) if is_split else [np.s_[:]]
+        parallel_map(partial(quantise_planes, tile), groups)
 
     parallel_map(quantise_tile, level.tiles)
     return Level(level.modes, values, level.steps)
@@ -192,10 +198,17 @@ def _render(coded: CodedImage, original: np.ndarray) -> _Rendered:
     return _Rendered(coded, pixels, strengths, error)
 
 
-def _finish(original: np.ndarray, header: Header, rendered: _Rendered, body: bytes) -> Encoded:
+def _finish(
+    original: np.ndarray, header: Header, rendered: _Rendered, body: bytes = b""
+) -> Encoded:
+    """With no `body`, that is packed once it is asked for."""
     energy = kept_energy(original, rendered.error, header.levels.peak)
     header = header._replace(
         rank=rendered.coded.rank(), energy=energy, is_weighted=rendered.coded.is_weighted
     )
     stored_fraction = rendered.coded.stored_values() / original.size
-    return Encoded(header, lambda: body + rendered.strengths, rendered.pixels, stored_fraction)
+
+    def pack() -> bytes:
+        return (body or pack_body(rendered.coded)) + rendered.strengths
+
+    return Encoded(header, pack, rendered.pixels, stored_fraction)

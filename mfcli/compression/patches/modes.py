@@ -6,6 +6,7 @@ from mfcli.compression.patches.logarithms import summed_log2
 from mfcli.compression.patches.steps import Steps
 from mfcli.compression.patches.tiles import PATCH
 from mfcli.compression.patches.transform import MEANS, MODES, Bases
+from mfcli.threads import parallel_map
 
 _MODE_BITS = np.array([[0, 2, 3], [2, 2.5, 3], [3, 3, 3]], np.float32)
 """Roughly what it takes to store each pair of modes."""
@@ -34,9 +35,12 @@ def choose_modes(
         by_frequency /= steps.as_patch()[:, None]
     by_frequency[MEANS] = 0
     scaled = np.multiply(patches, by_patch, order="C").reshape(len(patches), -1, PATCH, PATCH)
-    for planes in plane_groups(len(patches)):
+
+    def choose(planes: slice) -> None:
         best = _best_modes(scaled[planes], analysis.vectors, by_frequency[planes])
         modes[planes] = best.reshape(modes.shape[1:])
+
+    parallel_map(choose, plane_groups(len(patches)))
     return modes
 
 
