@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from mfcli.errors import InputError, LimitError, MfError, OptionError, OutputError, TargetError
     from mfcli.linalg.factors import Factors
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "CompressResult",
     "DecompressResult",

@@ -71,6 +71,11 @@ def pin_threads() -> None:
     _pinned = True
 
 
+def is_own_process() -> bool:
+    """Whether this process exists only to run our jobs."""
+    return _pinned
+
+
 @contextmanager
 def limited_threads() -> Iterator[None]:
     """Hold BLAS to one thread and OpenCV to the budget, then restore the caller's settings.

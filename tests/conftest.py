@@ -9,10 +9,17 @@ from pathlib import Path
 
 import pytest
 
+from mfcli.threads import available_cpus
+
 # Tests run side by side, so idle BLAS threads would only get in each other's way.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 # The `mf` under test is the one installed beside this Python.
 os.environ["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
+
+
+def pytest_xdist_auto_num_workers():
+    """One more than the CPUs, since some tests mostly wait."""
+    return available_cpus() + 1
 
 
 @dataclass

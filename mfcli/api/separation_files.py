@@ -80,9 +80,10 @@ def name_outputs(
 ) -> dict[str, Path | Series | None]:
     """What the `output` and `outputs` of the Python API ask for."""
     if isinstance(output, Mapping):
-        return {
-            **_with_series(named_files(**{n: output[n] for n in _choose_outputs(media, output)}))
-        }
+        if outputs is not None or None in output.values():
+            raise OptionError("a mapping as `output` needs a path for each name, and no `outputs`")
+        paths = named_files(**{name: output[name] for name in _choose_outputs(media, output)})
+        return {**_with_series(paths)}
     if folder := named_files(output=output).get("output"):
         stem = stem_of(media.source) if isinstance(media.source, Path) else "clip"
         return {**name_files(media, folder / stem, outputs)}

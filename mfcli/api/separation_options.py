@@ -44,7 +44,7 @@ class SeparateOptions(Options):
             raise OptionError(f"--sensitivity must be {limits}, not {self.sensitivity}")
         for name in ("min_size", "min_gap", "min_event", "before", "after"):
             check_number(name, value := getattr(self, name))
-            if not (0 <= value < math.inf or value == self.min_gap == math.inf):
+            if not (0 <= value < math.inf or (name, value) == ("min_gap", math.inf)):
                 raise OptionError(f"--{name.replace('_', '-')} must be 0 or more, not {value}")
 
     def side_inputs(self) -> dict[str, Media]:

@@ -25,7 +25,7 @@ from mfcli.spectrum.views import Views, clip_views, image_views, table_views
 from mfcli.staging.group import Staging
 
 if TYPE_CHECKING:
-    from mfcli.compression.mfz import Description
+    from mfcli.compression.mfz import MfzDescription
 
 _USUAL_TOP = 10
 _USUAL_COMPONENTS, _MOST_COMPONENTS = 8, 32
@@ -51,7 +51,7 @@ class InspectResult(Result):
     suggested_rank: int | None
     map: np.ndarray | None
     """x and y for each frame, or row of a table."""
-    stored: "Description | None" = None
+    stored: "MfzDescription | None" = None
     """The description of an .mfz file. The spectrum is then that of the decoded image."""
     computed_values: int = field(repr=False)
 
@@ -64,7 +64,7 @@ class _Subject(NamedTuple):
     planes: str | None = None
     warnings: tuple[str, ...] = ()
     damaged: bool = False
-    stored: "Description | None" = None
+    stored: "MfzDescription | None" = None
 
 
 @public
@@ -165,7 +165,7 @@ def _measure(media: Media, options: InspectOptions, courses: int, progress: Prog
     )
 
 
-def _open_mfz(path: Path) -> tuple["Description", Picture]:
+def _open_mfz(path: Path) -> tuple["MfzDescription", Picture]:
     from mfcli.compression.mfz import decode, describe, read_file
 
     file = read_file(path)

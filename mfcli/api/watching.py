@@ -1,36 +1,30 @@
 """`watch`: events from live sources, as they happen."""
 
 import os
-import queue
+import re
 import threading
 from collections.abc import Generator, Iterable, Sequence
-from contextlib import suppress
 from fractions import Fraction
 from functools import partial
 from pathlib import Path
 
-import cv2
-import numpy as np
-
 from mfcli.api.calls import PathLike, Source, as_side_input, named_files, public
 from mfcli.api.separation_options import SeparateOptions
 from mfcli.api.separation_settings import Zones, as_zones, finder_for, settings_for
-from mfcli.errors import InputError, MfError, OptionError, as_our_error
-from mfcli.media.addresses import is_address, redacted, stem_of_address
+from mfcli.errors import OptionError
+from mfcli.media.addresses import credentials, is_address, stem_of_address
 from mfcli.media.options import ReadOptions
 from mfcli.media.pipes import as_path, stem_of
 from mfcli.separation.choices import BEFORE_AND_AFTER, parse_live_outputs
 from mfcli.separation.tracking.events import Margins
-from mfcli.threads import cpu_budget, limited_threads
 from mfcli.watching.files import Files
 from mfcli.watching.notices import Notice
-from mfcli.watching.watcher import Task, Watcher
+from mfcli.watching.sources import WatchedSource, watch_all
+from mfcli.watching.watcher import WatchSettings
 
 __all__ = ["Notice", "run_watch", "watch"]
 
 _SCHEMES = "rtsp", "rtsps", "http", "https"
-_MOST_UNREAD = 1000  # notices; with more, the sources wait
-_POLL = 0.1  # seconds
 
 
 @public
@@ -100,16 +94,14 @@ def run_watch(
     if not places:
         raise OptionError("there is no source to watch")
     margins = Margins(options.before, options.after)
-    task = Task(
-        options.reading,
-        margins,
-        partial(settings_for, options),
-        partial(finder_for, options),
-        threading.Semaphore(cpu_budget()),
+    settings = WatchSettings(
+        options.reading, margins, partial(settings_for, options), partial(finder_for, options)
     )
     inputs = [*(each for each in places if isinstance(each, Path)), *options.side_files()]
     files = [partial(Files, folder / stem, names, overwrite, inputs) for stem in _stems(places)]
-    return _Watch(places, files, task, stopping or threading.Event()).notices()
+    return watch_all(
+        list(map(WatchedSource, places, files)), settings, stopping or threading.Event()
+    )
 
 
 def _place(source: PathLike) -> str | Path:
@@ -120,6 +112,11 @@ def _place(source: PathLike) -> str | Path:
         return as_path(source)
     if (scheme := source.split(":")[0].lower()) not in _SCHEMES:
         raise OptionError(f"watch opens rtsp:// and http:// addresses, not {scheme}://")
+    if re.match(r"\d+[/?]", credentials(source)[2]):  # a port and a path, or a password?
+        raise OptionError(
+            "an address can be read in two ways: write @ in its path as %40, and / in its password"
+            " as %2F"
+        )
     return source
 
 
@@ -131,63 +128,3 @@ def _stems(places: Sequence[str | Path]) -> list[str]:
         numbered = (f"{stem}-{number}" for number in range(2, len(places) + 2))
         stems.append(next(each for each in (stem, *numbered) if each not in stems))
     return stems
-
-
-class _Watch:
-    def __init__(
-        self,
-        places: Sequence[str | Path],
-        files: Sequence["partial[Files]"],
-        task: Task,
-        stopping: threading.Event,
-    ) -> None:
-        self._unread: queue.Queue[Notice] = queue.Queue(_MOST_UNREAD)
-        self._stopping, self._errors = stopping, list[MfError]()
-        self._watchers = [Watcher(place, task, self._unread.put, stopping) for place in places]
-        self._threads = [
-            threading.Thread(target=self._run, args=each, daemon=True)
-            for each in zip(self._watchers, files, strict=True)
-        ]
-
-    def notices(self) -> Generator[Notice, None, None]:
-        with limited_threads():
-            cv2.setNumThreads(1)  # each source has a thread already
-            for thread in self._threads:
-                thread.start()
-            try:
-                try:
-                    yield from self._unread_notices()
-                except KeyboardInterrupt:
-                    self._stopping.set()
-                    yield from self._unread_notices()
-                    raise
-            finally:
-                self._stopping.set()
-                for _ in self._unread_notices():
-                    pass
-        if len(self._errors) == len(self._watchers):
-            raise self._errors[-1]
-
-    def _unread_notices(self) -> Generator[Notice, None, None]:
-        while any(map(self._is_at_work, self._watchers, self._threads)) or not self._unread.empty():
-            with suppress(queue.Empty):
-                yield self._unread.get(timeout=_POLL)
-
-    def _is_at_work(self, watcher: Watcher, thread: threading.Thread) -> bool:
-        """On stopping, one that is blocked in opening its source is not waited for."""
-        return thread.is_alive() and not (self._stopping.is_set() and watcher.abandon())
-
-    def _run(self, watcher: Watcher, open_files: "partial[Files]") -> None:
-        try:
-            with np.errstate(all="ignore"):
-                watcher.run(open_files(watcher.warn))
-        except Exception as error:
-            if self._stopping.is_set() and isinstance(error, InputError):
-                return
-            failure = as_our_error(error)
-            notice = watcher.notice("failed", message=redacted(str(failure)))
-            named = type(failure)(f"{notice.source}: {notice.message}")
-            named.__cause__ = error
-            self._errors.append(named)
-            if len(self._errors) < len(self._watchers):  # the last is raised instead
-                self._unread.put(notice)

@@ -10,8 +10,6 @@ from collections.abc import Sequence
 import numpy as np
 
 COUNT = 6
-STRIDE = 8
-"""Frames whose sides are multiples of this need no padding, here or in a network."""
 LUMA, CHROMA, COARSE, DETAIL = 0, slice(1, 3), slice(0, 3), slice(3, 6)
 
 ANALYSIS = np.array(
@@ -42,7 +40,7 @@ def to_bands(
     """The bands of gain x (plane - origin), for luma with even sides and chroma at half size."""
     height, width = out.shape[1:]
     blocks = np.zeros((COUNT, height, width), np.float32)
-    blocks[:4].reshape(2, 2, height, width)[:] = _as_blocks(planes[0]).transpose(1, 3, 0, 2)
+    blocks[:4] = blocks_of(planes[0])
     for number, plane in enumerate(planes[1:]):
         np.subtract(plane, origin[number + 1], out=blocks[4 + number])
     matrix = ANALYSIS * gain[[0, 0, 0, 0, 1, 2]]
@@ -68,5 +66,6 @@ def interleaved(pixels: np.ndarray) -> np.ndarray:
     return plane
 
 
-def _as_blocks(plane: np.ndarray) -> np.ndarray:
-    return plane.reshape(plane.shape[0] // 2, 2, plane.shape[1] // 2, 2)
+def blocks_of(plane: np.ndarray) -> np.ndarray:
+    """The inverse of `interleaved`."""
+    return np.stack([plane[number // 2 :: 2, number % 2 :: 2] for number in range(4)])

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from mfcli.threads import parallel_map
+
 _SORTED_AT_ONCE = 4000
 
 
@@ -21,12 +23,15 @@ def quantiles(stack: np.ndarray, shares: Sequence[float], known: np.ndarray | No
         columns = np.where(known, columns, np.float32(np.inf))
     ranks = np.outer(shares, counts).astype(np.intp)
     result = np.empty(ranks.shape, np.float32)
+
     # Sorting short rows in the cache is several times as fast as np.quantile down a column.
-    for start in range(0, len(counts), _SORTED_AT_ONCE):
+    def sort_from(start: int) -> None:
         some = slice(start, start + _SORTED_AT_ONCE)
         rows = cv2.transpose(columns[:, some])
         rows.sort(axis=1)
         result[:, some] = rows.take(ranks[:, some] + np.arange(0, rows.size, len(stack)))
+
+    parallel_map(sort_from, range(0, len(counts), _SORTED_AT_ONCE))
     result[:, counts == 0] = 0
     return result.reshape(len(shares), *stack.shape[1:])
 

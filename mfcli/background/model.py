@@ -67,9 +67,12 @@ class Model(ABC):
 
     @abstractmethod
     def estimate(
-        self, numbers: range, seen: Observations | None, full: Sequence[Planes]
+        self, numbers: range, seen: Observations | None, full: Sequence[Planes], is_shown: bool
     ) -> list[Estimate]:
-        """L for a few frames. A weighted model needs them as `seen`, and the others as `full`."""
+        """L for a few frames. A weighted model needs them as `seen`, and the others as `full`.
+
+        Only an estimate that `is_shown` has `planes`.
+        """
 
     @abstractmethod
     def planes(self, estimate: Estimate) -> Planes:

@@ -41,11 +41,8 @@ def matched(
     return np.add(light, background, out=light), grain
 
 
-def boxes_around(mask: np.ndarray, margin: int, size: Size) -> list[Box]:
-    """Boxes that hold each part of a mask with a `margin`, in a picture of another `size`.
-
-    They do not overlap, and begin and end at multiples of 4, as any layout's chroma does.
-    """
+def bounding_boxes(mask: np.ndarray, margin: int) -> np.ndarray:
+    """Rows of left, top, right and bottom, around the mask's parts. Any that touch are merged."""
     canvas, boxes = mask.view(np.uint8), None
     for grow in (margin, *[0] * len(mask)):
         outlines = cv2.findContours(canvas, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
@@ -57,10 +54,20 @@ def boxes_around(mask: np.ndarray, margin: int, size: Size) -> list[Box]:
         for box in boxes.tolist():
             cv2.rectangle(canvas, box, (1,), cv2.FILLED)
     assert boxes is not None
+    boxes[:, 2:] += boxes[:, :2]
+    return boxes
+
+
+def boxes_around(mask: np.ndarray, margin: int, size: Size) -> list[Box]:
+    """`bounding_boxes` in a picture of another `size`.
+
+    They begin and end at multiples of 4, as any layout's chroma does.
+    """
+    boxes = bounding_boxes(mask, margin)
     zoom = np.divide(size, size_of(mask)) / 4
     starts, stops = (
         np.clip(4 * np.ceil(corner * zoom), 0, size).astype(int).tolist()
-        for corner in (boxes[:, :2], boxes[:, :2] + boxes[:, 2:])
+        for corner in (boxes[:, :2], boxes[:, 2:])
     )
     return [
         np.s_[y0:y1, x0:x1]

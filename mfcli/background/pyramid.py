@@ -182,5 +182,5 @@ def _working_size(size: tuple[int, int], least: int, most: int) -> tuple[int, in
     if factor == 1:
         return size
     factor = min(factor, math.sqrt(pixels / least))
-    width, height = (max(1, round(side / factor / bands.STRIDE)) * bands.STRIDE for side in size)
+    width, height = (4 * max(1, round(side / factor / 4)) for side in size)
     return width, height

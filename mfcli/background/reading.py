@@ -11,7 +11,7 @@ from mfcli.background.camera.canvas import canvases
 from mfcli.background.camera.homography import Box
 from mfcli.background.camera.motion import camera_moves, parallax
 from mfcli.background.camera.overlay import Overlay
-from mfcli.background.camera.tracking import Tracker
+from mfcli.background.camera.tracking import CameraTracker
 from mfcli.background.pyramid import Pyramid
 from mfcli.background.ring_buffer import RingBuffer
 from mfcli.background.samples import Sample
@@ -148,7 +148,7 @@ class _Reader:
         whole, first = self._window(part), part.numbers.start
         to_frame, to_picture = overlay.to_frame, np.linalg.inv(overlay.to_frame)
         if overlay.picture != self._tracked_picture:
-            self._tracker, self._tracked_picture = Tracker(), overlay.picture
+            self._tracker, self._tracked_picture = CameraTracker(), overlay.picture
 
         def picture(number: int) -> np.ndarray:
             return overlay.removed(self._luma(number))

@@ -18,7 +18,6 @@ from mfcli.background.rpca import inliers, refit
 from mfcli.background.samples import Observations, View
 from mfcli.background.window import Window
 from mfcli.media.frames import Planes
-from mfcli.media.picture import resize
 
 _FADE_FRAMES = 100  # a few seconds, so that the step from one window to the next is not seen
 
@@ -65,8 +64,7 @@ class RobustModel(Model):
             self.warnings = ["--background is not used where the camera pans"]
             return None
         if not all(cuts.differ(theirs, each) for each in ours):
-            shapes = pyramid.working.plane_shapes
-            view = window.located(View(tuple(map(resize, known, (s[::-1] for s in shapes)))))
+            view = window.located(View(pyramid.working.fitted(known)))
         if view is None:
             self.warnings = [
                 "--background is not used where the clip shows another scene or colours"
@@ -156,7 +154,7 @@ class RobustModel(Model):
                 yield sample.view._replace(planes=next(own)), mask, gain
 
     def estimate(
-        self, numbers: range, seen: Observations | None, full: Sequence[Planes]
+        self, numbers: range, seen: Observations | None, full: Sequence[Planes], is_shown: bool
     ) -> list[Estimate]:
         assert seen is not None
         coefficients, relit = self._subspace.project(seen.frames, seen.visible)
@@ -167,7 +165,7 @@ class RobustModel(Model):
         distances = np.abs(np.array(numbers, np.float32)[:, None] - self._fades)
         fades = 1 - distances / min(_FADE_FRAMES, len(self.window.numbers))
         coefficients = np.hstack([coefficients, np.maximum(fades, 0)])
-        columns = np.tensordot(coefficients, self._basis, 1) if self._detail else repeat(None)
+        columns = np.tensordot(coefficients, self._basis, 1) if is_shown else repeat(None)
         return list(map(Estimate, numbers, coefficients, self._subspace.predict(relit), columns))
 
     def planes(self, estimate: Estimate) -> Planes:

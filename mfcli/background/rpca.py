@@ -96,10 +96,8 @@ def _better_fit(
     """
     other = median(rich, trusted) + LEAST_NOISE
     scale = 1 / np.minimum(noise, other)
-    losses = (weights * np.log((1 + np.square(rich * scale)) / (1 + np.square(plain * scale)))).sum(
-        axis=0
-    )
-    helps = cv2.blur(losses, (3, 3)) < 0
+    losses = np.log((1 + np.square(rich * scale)) / (1 + np.square(plain * scale)))
+    helps = cv2.blur((weights * losses).sum(axis=0), (3, 3)) < 0
     return np.where(helps, rich, plain), np.where(helps, other, noise)
 
 

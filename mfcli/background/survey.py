@@ -18,7 +18,6 @@ from mfcli.background.store import Readable
 from mfcli.background.subspace import LEAST_NOISE, gains
 from mfcli.errors import InputError
 from mfcli.media.frames import Frame, Planes
-from mfcli.media.picture import resize
 from mfcli.media.source import Clip
 from mfcli.staging.temporaries import scratch_file
 from mfcli.threads import ordered_map
@@ -52,7 +51,9 @@ class Survey:
                 planes, time = pair[0]
                 self._dtype = planes[0].dtype
                 self._times.append(time)
-                self._thumbnails.append(cuts.thumbnail(self._reduced(planes), self._pyramid))
+                self._thumbnails.append(
+                    cuts.thumbnail(self._pyramid.working.fitted(planes), self._pyramid)
+                )
                 for plane in (*planes, *pair[1].planes):
                     file.write(np.ascontiguousarray(plane, self._dtype).data)
 
@@ -74,7 +75,9 @@ class Survey:
         ]
 
     def _sample(self, place: int) -> Sample:
-        view, other = (View(self._reduced(self._frame(each))) for each in (place, place + 1))
+        view, other = (
+            View(self._pyramid.working.fitted(self._frame(each))) for each in (place, place + 1)
+        )
         return Sample(None, view, other, partial(self._frame, place))
 
     def _frame(self, place: int) -> Planes:
@@ -82,10 +85,6 @@ class Survey:
         count = format.values_per_frame
         offset = place * count * self._dtype.itemsize
         return format.split(np.fromfile(self._path, self._dtype, count, offset=offset))
-
-    def _reduced(self, planes: Planes) -> Planes:
-        shapes = self._pyramid.working.plane_shapes
-        return tuple(resize(p, shape[::-1]) for p, shape in zip(planes, shapes, strict=True))
 
 
 def _pairs(clip: Readable) -> Iterator[list[Frame]]:

@@ -14,7 +14,7 @@ from mfcli.batch.interrupts import raise_if_interrupted
 from mfcli.batch.jobs import Job, Naming, Outputs
 from mfcli.batch.tasks import Outcome, Task, failure
 from mfcli.errors import InputError, OptionError, OutputError
-from mfcli.media.formats import MEDIA_SUFFIXES
+from mfcli.media.formats import FIGURE_SUFFIXES, MEDIA_SUFFIXES
 from mfcli.media.identify import Media
 from mfcli.media.pipes import is_pipe
 from mfcli.staging.destinations import Series, check_destination, identity, planned_paths
@@ -208,7 +208,7 @@ def _read_output(output: str | None, job: Job, batch: bool) -> tuple[Path, Path 
 
 def _check_figure_folders(job: Job) -> None:
     for name, path in job.figures().items():
-        if path.suffix.lower() in (".png", ".jpg", ".svg", ".pdf") and not path.is_dir():
+        if path.suffix.lower() in FIGURE_SUFFIXES and not path.is_dir():
             raise OptionError(f"in a batch, --{name} names a folder for the figures, not {path}")
 
 

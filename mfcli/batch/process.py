@@ -19,7 +19,10 @@ def collect_seldom() -> None:
 def prepare_for_work() -> None:
     """Tune the process. Call this before numpy is imported."""
     import logging
+    import signal
 
+    if hasattr(signal, "SIGCHLD"):  # if a launcher left it ignored, exit statuses would be lost
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     pin_threads()
     keep_freed_memory()
     if not os.environ.get("MF_DEBUG"):  # What a user should know is in the result's warnings.

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from mfcli.cli.options import Decorator, together
+from mfcli.cli.options import Decorator, combined
 from mfcli.cli.values import FILE_TO_READ, Number, seconds
 from mfcli.errors import OptionError
 from mfcli.separation.choices import BEFORE_AND_AFTER, MOST_SENSITIVITY
@@ -27,7 +27,7 @@ def _time_option(name: str, default: float, meaning: str) -> Decorator:
     )
 
 
-finding_options = together(
+finding_options = combined(
     click.option(
         "--sensitivity",
         type=Number(0, MOST_SENSITIVITY, min_open=True),

@@ -21,7 +21,7 @@ from mfcli.wording import counted
 if TYPE_CHECKING:
     from mfcli.api.calls import Call
     from mfcli.api.spectrum import InspectResult
-    from mfcli.compression.mfz import Description
+    from mfcli.compression.mfz import MfzDescription
 
 _BAR_WIDTH = 32
 _EIGHTHS = " ▏▎▍▌▋▊▉"
@@ -56,7 +56,7 @@ class InspectJob(Job[InspectOptions]):
         return "\n".join([*stored, _matrix_line(result), *_table(result), *_summary(result)])
 
 
-def _stored_lines(stored: "Description") -> list[str]:
+def _stored_lines(stored: "MfzDescription") -> list[str]:
     channels = f"{counted(stored.channels, 'channel')} of {stored.dtype}"
     extras = ", alpha" * stored.has_alpha + ", colour profile" * stored.has_icc
     rank = f", rank {stored.rank}" if stored.rank else ""

@@ -12,7 +12,7 @@ from mfcli.cli.values import COUNT, FILE_TO_WRITE, frame_rate, seconds
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 
-def together(*decorators: Decorator) -> Decorator:
+def combined(*decorators: Decorator) -> Decorator:
     def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
         for decorator in reversed(decorators):
             command = decorator(command)
@@ -36,7 +36,7 @@ plot_option = click.option(
     metavar="FILE",
     help="Draw the result, as .png, .svg or .pdf. In a batch, name a folder.",
 )
-picture_options = together(
+picture_options = combined(
     click.option("--gray", is_flag=True, help="Work on luma alone."),
     click.option("--width", type=COUNT, metavar="PIXELS", help="Scale the input to this width."),
     click.option(
@@ -58,7 +58,7 @@ fps_option = click.option(
     metavar="RATE",
     help="Replace the clip's timing. Frames that have none run at 25.",
 )
-clip_options = together(
+clip_options = combined(
     picture_options,
     click.option(
         "--start", type=seconds, metavar="TIME", help="Begin here: seconds, m:ss or h:mm:ss."
@@ -66,7 +66,7 @@ clip_options = together(
     click.option("--end", type=seconds, metavar="TIME", help="Stop here."),
     fps_option,
 )
-batch_options = together(
+batch_options = combined(
     click.argument(
         "inputs",
         nargs=-1,

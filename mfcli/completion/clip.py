@@ -85,7 +85,7 @@ class ClipFiller:
         )
         if model.window.kind != "lost":
             for i, estimate in enumerate(
-                model.estimate(numbers, model.window.observe(numbers), ())
+                model.estimate(numbers, model.window.observe(numbers), (), is_shown=True)
             ):
                 _paste(model, estimate, [each[i] for each in planes], [each[i] for each in left])
         for number, (values, missing) in enumerate(zip(planes, left, strict=True)):

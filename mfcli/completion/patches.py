@@ -97,10 +97,8 @@ def _iterate(plane: np.ndarray, holes: np.ndarray, schedule: Schedule) -> np.nda
 
 def _fit_basis(plane: np.ndarray) -> np.ndarray:
     """The singular vectors, as rows, of runs of pixels along the rows; the first is constant."""
-    runs = sliding_window_view(plane[::3, _PATCH:-_PATCH], _PATCH, axis=1)[:, ::7].reshape(
-        -1, _PATCH
-    )
-    runs = (runs - runs[:, :1]).astype(np.float64)
+    runs = sliding_window_view(plane[::3, _PATCH:-_PATCH], _PATCH, axis=1)[:, ::7]
+    runs = (runs - runs[..., :1]).reshape(-1, _PATCH).astype(np.float64)
     centring = np.eye(_PATCH) - 1 / _PATCH
     gram = centring @ (runs.T @ runs) @ centring
     gram += gram[::-1, ::-1]  # a run's mirror image is as likely as the run

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mfcli.errors import InputError
-from mfcli.linalg.als import Als, Entries, Model
+from mfcli.linalg.als import Als, BiasedFactors, Entries
 from mfcli.media.limits import check_memory
 from mfcli.progress import Progress
 
@@ -38,7 +38,7 @@ class FilledTable:
 
 class _Trial(NamedTuple):
     error: float
-    model: Model
+    model: BiasedFactors
     penalty: float
 
 
@@ -133,7 +133,7 @@ class _Search:
     ) -> _Trial:
         """Raise the rank, each fit starting from the last, up to `rank` or while that helps."""
         highest = min(rank or _RANKS[-1], _MOST_GIVEN_RANK, *shape)
-        trial = best = self._tune(Model.empty(shape), _FIRST_PENALTY)
+        trial = best = self._tune(BiasedFactors.empty(shape), _FIRST_PENALTY)
         failures = 0
         for each in [*(each for each in _RANKS[1:] if each < highest), highest]:
             progress("choosing the rank", each, None)
@@ -147,7 +147,7 @@ class _Search:
                 break
         return best if rank is None else trial
 
-    def settle(self, model: Model, penalty: float) -> _Trial:
+    def settle(self, model: BiasedFactors, penalty: float) -> _Trial:
         """Sweep until the predictions hardly move."""
         errors = self._errors(model)
         for _ in range(_MOST_SWEEPS):
@@ -157,7 +157,7 @@ class _Search:
                 break
         return _Trial(_rms(errors), model, penalty)
 
-    def _tune(self, model: Model, penalty: float) -> _Trial:
+    def _tune(self, model: BiasedFactors, penalty: float) -> _Trial:
         """Move the penalty down, or else up, for as long as the error falls."""
         best = first = self.settle(model, penalty)
         for factor in (1 / _PENALTY_STEP, _PENALTY_STEP):
@@ -170,7 +170,7 @@ class _Search:
                 break
         return best
 
-    def _errors(self, model: Model) -> np.ndarray:
+    def _errors(self, model: BiasedFactors) -> np.ndarray:
         return model.errors(self._judged)
 
 

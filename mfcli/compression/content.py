@@ -3,7 +3,7 @@
 import numpy as np
 
 from mfcli.compression.outliers import usual_range
-from mfcli.compression.quality import strips
+from mfcli.compression.quality import row_batches
 from mfcli.compression.samples import bit_patterns
 
 _SPARSE_SHARE = 0.1
@@ -68,7 +68,7 @@ def is_gradient(pixels: np.ndarray, peak: float) -> bool:
         # A line may hold a wave and a half, or a dozen creases, which bend a short one the more.
         side = part.shape[1]
         usual, share = _ROUNDING_BEND + 128 * (3 * np.pi / side) ** 2, 0.05 + 12 / side
-        for rows in strips(part):
+        for rows in row_batches(part):
             bends = np.abs(np.diff(part[rows].astype(np.float32), 2, axis=1)) * (255 / peak)
             has_edge = bends.max(initial=0) > _SHARPEST_BEND + 6 * 255 / side
             if has_edge or np.count_nonzero(bends > usual) > share * bends.size:

@@ -22,7 +22,7 @@ _LEAST_LOSSLESS_SHARE = 0.15
 
 
 @dataclass(frozen=True)
-class Description:
+class MfzDescription:
     """What a .mfz file says of itself."""
 
     version: int
@@ -151,13 +151,13 @@ def decode(file: bytes, progress: Progress = silent) -> Picture:
     return Picture(pixels, header.alpha(), header.icc(), (), calibration, indices, tags)
 
 
-def describe(file: bytes) -> Description:
+def describe(file: bytes) -> MfzDescription:
     """Check a file's checksum and read its header, without decoding the image."""
     from mfcli.compression.whole import read_spectrum
 
     fields, header = open_image(file)
     values = read_spectrum(fields, header)[1].tolist() if header.layout == "whole" else []
-    return Description(
+    return MfzDescription(
         version=header.version,
         layout=header.layout,
         width=header.width,

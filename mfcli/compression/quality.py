@@ -33,12 +33,12 @@ def working_type(dtype: np.dtype) -> type[np.floating]:
 def squared_error(original: np.ndarray, decoded: np.ndarray | None, peak: float) -> float:
     """The sum of squared differences, in units of the peak. None stands for all zeros."""
 
-    def in_strip(rows: slice) -> float:
+    def in_batch(rows: slice) -> float:
         difference = _difference(original[rows], None if decoded is None else decoded[rows])
         difference /= peak
         return float(np.square(difference, out=difference).sum())
 
-    return sum(parallel_map(in_strip, strips(original)))
+    return sum(parallel_map(in_batch, row_batches(original)))
 
 
 def kept_energy(original: np.ndarray, error: float, peak: float) -> float:
@@ -50,16 +50,17 @@ def kept_energy(original: np.ndarray, error: float, peak: float) -> float:
 def largest_error(original: np.ndarray, decoded: np.ndarray) -> float:
     """The largest difference between finite values, in their own units. Of integers, exactly."""
 
-    def in_strip(rows: slice) -> float:
+    def in_batch(rows: slice) -> float:
         if original.dtype.kind == "f":
             return float(np.abs(_difference(original[rows], decoded[rows])).max())
         return int(_distance(original[rows], decoded[rows]).max())
 
-    return max(parallel_map(in_strip, strips(original)))
+    return max(parallel_map(in_batch, row_batches(original)))
 
 
 def _difference(original: np.ndarray, decoded: np.ndarray | None) -> np.ndarray:
-    if decoded is not None and original.dtype == decoded.dtype in (np.int64, np.uint64):
+    is_wide = original.dtype in (np.int64, np.uint64)
+    if is_wide and decoded is not None and decoded.dtype == original.dtype:
         return _distance(original, decoded).astype(float)  # floats would round small ones away
     difference = original.astype(working_type(original.dtype))
     if decoded is not None:
@@ -95,17 +96,17 @@ def ssim(
     if ignored is not None:
         counted = np.asarray(~ignored[margin:-margin, margin:-margin].all(axis=2))
 
-    def in_strip(strip: slice) -> float:
+    def in_batch(strip: slice) -> float:
         covered = slice(strip.start, strip.stop + _WINDOW - 1)
         x, y = (_luma(image[covered], middle, levels.peak) for image in (original, decoded))
         similarity = _similarity(x, y, middle / levels.peak)
         return float(similarity.sum(where=True if counted is None else counted[strip]))
 
     count = rows * columns if counted is None else int(np.count_nonzero(counted))
-    return sum(parallel_map(in_strip, strips(original[:rows]))) / count if count else None
+    return sum(parallel_map(in_batch, row_batches(original[:rows]))) / count if count else None
 
 
-def strips(array: np.ndarray) -> list[slice]:
+def row_batches(array: np.ndarray) -> list[slice]:
     """Runs of rows that are small enough to stay in the CPU's cache."""
     height = max(32, _VALUES_PER_STRIP // array[0].size)
     return [slice(top, top + height) for top in range(0, len(array), height)]

@@ -29,7 +29,7 @@ _POSITIVE = ("above 0", lambda value: 0 < value < math.inf)
 
 
 class Target(NamedTuple):
-    """An option's name and value. The kind "noise" is to lose only what is small beside that."""
+    """An option's name and value. The kind "noise" allows errors under the image's noise."""
 
     kind: str
     value: float = 0

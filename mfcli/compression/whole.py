@@ -15,7 +15,7 @@ from mfcli.compression.container import DamagedError, Fields, pack_section
 from mfcli.compression.encoded import Encoded
 from mfcli.compression.entropy import Coder, Reader, Writer, most_tokens
 from mfcli.compression.header import Header
-from mfcli.compression.quality import strips
+from mfcli.compression.quality import row_batches
 from mfcli.compression.samples import pack_samples, read_samples
 from mfcli.compression.targets import USUAL_ENERGY, Target
 from mfcli.errors import TargetError
@@ -108,7 +108,7 @@ def _to_matrix(pixels: np.ndarray, header: Header) -> tuple[np.ndarray, float]:
         np.divide(values[rows], peak, out=matrix[rows], dtype=matrix.dtype)
         return float(np.square(matrix[rows]).sum())
 
-    return matrix, sum(parallel_map(convert_strip, strips(matrix)))
+    return matrix, sum(parallel_map(convert_strip, row_batches(matrix)))
 
 
 def _float_type(header: Header) -> type[np.floating]:
@@ -162,7 +162,7 @@ def _multiply(rounded: Rounded, header: Header) -> np.ndarray:
         is_narrow = header.dtype.itemsize <= 2  # then the levels are exact, and nothing can wrap
         matrix[rows] = np.rint(product, out=product) if is_narrow else cast(product, header.dtype)
 
-    parallel_map(multiply_strip, strips(matrix))
+    parallel_map(multiply_strip, row_batches(matrix))
     return matrix.reshape(header.shape)
 
 

@@ -28,14 +28,14 @@ class Entries(NamedTuple):
         return Entries(*(each[chosen] for each in self))
 
 
-class Model(NamedTuple):
+class BiasedFactors(NamedTuple):
     """P is (m, 1 + rank) and Q is (n, 1 + rank), each with its biases in the first column."""
 
     P: np.ndarray
     Q: np.ndarray
 
     @classmethod
-    def empty(cls, shape: tuple[int, ...]) -> "Model":
+    def empty(cls, shape: tuple[int, ...]) -> "BiasedFactors":
         return cls(np.zeros((shape[0], 1)), np.zeros((shape[1], 1)))
 
     @property
@@ -68,19 +68,19 @@ class Als:
         self.noise_gain = sum((len(ones) / side) ** 0.5 for side in shape)
         """The largest singular value of unit noise on the known entries."""
 
-    def grown(self, model: Model, rank: int, rng: np.random.Generator) -> Model:
+    def grown(self, model: BiasedFactors, rank: int, rng: np.random.Generator) -> BiasedFactors:
         """With further columns, which point along what the model leaves unexplained."""
         errors = _matrix(self._entries, model.errors(self._entries), self._shape)
         added = rng.standard_normal((self._shape[1], rank - model.rank))
         for _ in range(_POWER_ITERATIONS):
             added = np.linalg.qr(errors.T @ (errors @ added)).Q
         Q = np.hstack([model.Q, added * len(added) ** 0.5 / 2])
-        return Model(np.pad(model.P, ((0, 0), (0, added.shape[1]))), Q)
+        return BiasedFactors(np.pad(model.P, ((0, 0), (0, added.shape[1]))), Q)
 
-    def sweep(self, model: Model, penalty: float) -> Model:
+    def sweep(self, model: BiasedFactors, penalty: float) -> BiasedFactors:
         """Solve for all rows, and then for all columns."""
         P = _solve_side(self._by_row, model.Q, penalty)
-        return _balanced(Model(P, _solve_side(self._by_column, P, penalty)))
+        return _balanced(BiasedFactors(P, _solve_side(self._by_column, P, penalty)))
 
 
 def _matrix(entries: Entries, values: np.ndarray, shape: tuple[int, ...]) -> Any:
@@ -109,11 +109,11 @@ def _solve_side(blocks: list[tuple[Any, Any]], other: np.ndarray, penalty: float
     return np.vstack(parallel_map(solve, blocks))
 
 
-def _balanced(model: Model) -> Model:
+def _balanced(model: BiasedFactors) -> BiasedFactors:
     """The same product with the least penalty, which sweeps alone approach very slowly."""
     if not model.rank:
         return model
     (Qp, Rp), (Qq, Rq) = (np.linalg.qr(side[:, 1:]) for side in model)
     U, s, Vt = np.linalg.svd(Rp @ Rq.T)
     P, Q = Qp @ (U * np.sqrt(s)), Qq @ (Vt.T * np.sqrt(s))
-    return Model(np.hstack([model.P[:, :1], P]), np.hstack([model.Q[:, :1], Q]))
+    return BiasedFactors(np.hstack([model.P[:, :1], P]), np.hstack([model.Q[:, :1], Q]))

@@ -26,7 +26,11 @@ class Factors(NamedTuple):
         return Factors(self.Vt.T, self.s, self.U.T)
 
     def with_fixed_signs(self) -> "Factors":
-        """Make the largest entry of each column of U positive, since LAPACK's signs are its own."""
-        largest = self.U[np.abs(self.U).argmax(axis=0), np.arange(self.rank)]
-        signs = np.where(largest < 0, -1, 1).astype(self.U.dtype)
+        signs = column_signs(self.U)
         return Factors(self.U * signs, self.s, self.Vt * signs[:, None])
+
+
+def column_signs(matrix: np.ndarray) -> np.ndarray:
+    """Those that make each column's largest entry positive, since LAPACK's signs are its own."""
+    largest = matrix[np.abs(matrix).argmax(axis=0), np.arange(matrix.shape[1])]
+    return np.where(largest < 0, -1, 1).astype(matrix.dtype)

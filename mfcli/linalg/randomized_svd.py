@@ -13,7 +13,7 @@ _VALUES_PER_BLOCK = 1 << 22
 _MOST_BLOCKS = 8
 _FOLDS = 6
 _LEAST_FOLDED_WIDTH = 16
-"""In samples."""
+"""As a multiple of the rank plus the oversampling."""
 
 
 def randomized_svd(

@@ -26,3 +26,8 @@ class Description(NamedTuple):
     """Whether the codec leaves noise on flat areas."""
     is_converted: bool = False
     """Whether frames are read as other samples than the file's own, as when deinterlaced."""
+
+
+def rate_of(interval: float | None) -> Fraction | None:
+    """Frames a second, unless they are too close for a clock of microseconds."""
+    return 1 / Fraction(interval).limit_denominator(10**7) if interval and interval > 1e-6 else None

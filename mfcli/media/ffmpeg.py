@@ -8,7 +8,6 @@ import os
 import re
 import signal
 import subprocess
-import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
@@ -19,6 +18,7 @@ from typing import Self, cast
 
 from mfcli.errors import MfError
 from mfcli.media.limits import MAX_FRAME_PIXELS
+from mfcli.pipe_size import enlarge
 
 # Formats that hold their own pictures. Playlists and concat lists, which name other files, and
 # the demuxers that draw any text file as video, are left out.
@@ -30,7 +30,6 @@ CONTAINERS = (
 # git has no release number, so the library's is what counts.
 _LEAST_RELEASE, _LEAST_LIBAVFORMAT = 9, 63
 _VERSION = re.compile(r"(?:\[info\])? *(?:ffmpeg version (\S+)|libavformat +(\d+)\.)")
-_PIPE_BYTES = 1 << 20
 _BUFFER_BYTES = 1 << 18  # gathers small frames into few system calls; large ones pass it by
 _LONGEST_LOG_LINE = 4096
 _GRACE = 1  # seconds
@@ -86,7 +85,7 @@ class Ffmpeg:
             process_group=0,
         )
         self.pipe = cast(BufferedIOBase, self._process.stdin if feed else self._process.stdout)
-        _enlarge(self.pipe)
+        enlarge(self.pipe)
         self.errors: deque[str] = deque(maxlen=50)
         self._drain = threading.Thread(target=self._read_log, args=(watch,), daemon=True)
         self._drain.start()
@@ -191,12 +190,3 @@ def _environment() -> dict[str, str]:
     """Ours, less what would colour ffmpeg's log or copy it to a file."""
     unwanted = ("FFREPORT", "AV_LOG_FORCE_COLOR")
     return {name: value for name, value in os.environ.items() if name not in unwanted}
-
-
-def _enlarge(pipe: BufferedIOBase) -> None:
-    """Let whole frames wait in the pipe, so that neither side is woken every 64 kB."""
-    if sys.platform == "linux":
-        import fcntl
-
-        with suppress(PermissionError):  # each user has a quota of pipe memory
-            fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)

@@ -22,6 +22,7 @@ STACK_SUFFIXES = frozenset({".tif", ".tiff", ".png", ".apng", ".gif", ".webp", "
 WRITABLE_IMAGE_SUFFIXES = frozenset(
     {".png", ".tif", ".tiff", ".jpg", ".jpeg", ".webp", ".avif", ".bmp"}
 )
+FIGURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".svg", ".pdf")
 WRITABLE_VIDEO_SUFFIXES = frozenset({".mp4", ".m4v", ".mov", ".mkv", ".webm", ".gif"})
 
 _SIGNATURES = {

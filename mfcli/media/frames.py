@@ -161,6 +161,15 @@ class FrameFormat:
         samples = cast(values, self.dtype)
         return np.minimum(samples, 2**self.bits - 1) if self.spare_bits else samples
 
+    def as_gray(self) -> "FrameFormat":
+        """One plane over the whole range."""
+        colour = replace(self.colour, full_range=True)
+        return replace(self, planes="gray", colour=colour, black=0, white=2**self.bits - 1)
+
+    def fitted(self, planes: Sequence[np.ndarray]) -> Planes:
+        """Planes of any size at this format's."""
+        return tuple(map(resize, planes, (shape[::-1] for shape in self.plane_shapes)))
+
     def to_picture(self, planes: Sequence[np.ndarray]) -> Picture:
         """A still to save or show: in the clip's own type and colours, and tone-mapped if HDR."""
         pixels = self.to_pixels(planes)

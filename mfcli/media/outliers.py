@@ -114,10 +114,8 @@ class _StuckPixels:
             plane = planes[0]
             if index == 0:
                 low, high = span(plane)
-                self._shape, self._places = (
-                    plane.shape,
-                    np.flatnonzero((plane == low) | (plane == high)),
-                )
+                self._shape = plane.shape
+                self._places = np.flatnonzero((plane == low) | (plane == high))
                 self._values = plane.take(self._places)
             same = plane.take(self._places) == self._values
             self._places, self._values = self._places[same], self._values[same]

@@ -95,9 +95,18 @@ class Picture:
         if gray and pixels.shape[2] == 3:
             pixels, icc = to_gray(pixels), gray_profile(icc)
         size = fit_width(*self.size, width)
+        if size == self.size and pixels is self.pixels:
+            return self
         alpha = None if alpha is None else resize(alpha, size)
         calibration = self.calibration.resized(self.size, size)
-        return Picture(resize(pixels, size), alpha, icc, self.warnings, calibration)
+        return Picture(
+            resize(pixels, size),
+            alpha,
+            icc,
+            self.warnings,
+            calibration,
+            is_converted=self.is_converted,
+        )
 
     def on_black(self) -> np.ndarray:
         """The pixels as they look over black, for uses that have no alpha."""

@@ -36,14 +36,18 @@ def stem_of(path: Path) -> str:
     return path.name if path.is_dir() else path.stem
 
 
+def check_is_fed(pipe: Path) -> None:
+    if pipe == STDIN and (sys.stdin is None or sys.stdin.isatty()):
+        raise InputError("nothing is piped to standard input")
+
+
 @contextmanager
 def spooled(pipe: Path) -> Iterator[Path]:
     """A temporary file with all that the pipe held. Most methods read a clip more than once."""
     import shutil
     import tempfile
 
-    if pipe == STDIN and (sys.stdin is None or sys.stdin.isatty()):
-        raise InputError("nothing is piped to standard input")
+    check_is_fed(pipe)
     with scratch_file(Path(tempfile.gettempdir()), pipe.suffix) as copy:
         try:
             with (

@@ -154,9 +154,7 @@ def _as_read(description: Description, options: ReadOptions) -> FrameFormat:
     """The stored format under --gray, --width and --fps."""
     format = description.format
     if options.gray and format.planes != "gray":
-        colour = replace(format.colour, full_range=True)
-        format = replace(format, planes="gray", colour=colour, icc=gray_profile(format.icc))
-        format = replace(format, black=0, white=2**format.bits - 1)
+        format = replace(format.as_gray(), icc=gray_profile(format.icc))
     rate = options.rate or description.rate
     calibration = format.calibration._replace(interval=float(1 / rate) if rate else None)
     format = replace(format, calibration=calibration)

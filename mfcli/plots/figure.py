@@ -12,10 +12,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from mfcli.errors import OptionError
+from mfcli.media.formats import FIGURE_SUFFIXES
 
 COLOURS = ("#1f5fa8", "#d9730d", "#2e8b57", "#8e44ad", "#6b7280")
 
-_SUFFIXES = (".png", ".jpg", ".jpeg", ".svg", ".pdf")
 _STYLE: dict[Any, Any] = {
     "axes.grid": True,
     "axes.prop_cycle": f"cycler(color={list(COLOURS)})",
@@ -33,7 +33,7 @@ _STYLE: dict[Any, Any] = {
 
 def check_figure(path: Path) -> None:
     """Refuse, before the work, a name that says no format that we draw."""
-    if path.suffix.lower() not in _SUFFIXES:
+    if path.suffix.lower() not in FIGURE_SUFFIXES:
         raise OptionError(f"cannot draw {path.name}: name a .png, .jpg, .svg or .pdf file")
 
 

@@ -1,6 +1,7 @@
 """Fit the background, segment the samples, and fit again without what was found."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import cv2
@@ -61,8 +62,8 @@ def reweighted(
 ) -> np.ndarray:
     """The samples' weights, by what the segmenter finds in them."""
     comparisons = map(samples.compared, range(len(backgrounds)), backgrounds)
-    judged = parallel_map(lambda each: judge(each, segmenter(each, statistics)), comparisons)
-    return weights_from(judged)
+    logits = partial(segmenter, statistics=statistics, is_thorough=True)
+    return weights_from(parallel_map(lambda each: judge(each, logits(each)), comparisons))
 
 
 def stillness(samples: Observations) -> np.ndarray:

@@ -1,9 +1,9 @@
 """The heavy work on one stretch: from its frames to what each sink is to get of them."""
 
-from collections.abc import Callable, Generator, Iterator, Sequence
+import math
+from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from itertools import islice
 from typing import Any, NamedTuple
 
 import cv2
@@ -12,6 +12,7 @@ import numpy as np
 from mfcli.background.samples import Comparison
 from mfcli.background.stretches import Stretch
 from mfcli.background.survey import Survey
+from mfcli.forks import can_fork, forked_map
 from mfcli.media.frames import Frame, Planes
 from mfcli.media.source import Clip
 from mfcli.progress import Progress
@@ -26,6 +27,7 @@ from mfcli.threads import ordered_map
 
 _BATCH_FRAMES = 12
 _BATCH_PIXELS = 9_000_000
+_WORTH_FORKING = 100  # frames
 _PER_FRAME = Needs.MASKS | Needs.FRAMES | Needs.COEFFICIENTS
 
 
@@ -52,6 +54,12 @@ class _Batch(NamedTuple):
     full: list[Planes]
 
 
+class _BatchResult(NamedTuple):
+    frames: list[FrameResult]
+    coefficients: list[np.ndarray]
+    busiest: list[Separated]
+
+
 @dataclass(frozen=True)
 class Analysis:
     """What is to be done with each stretch. It can be sent to another process."""
@@ -68,12 +76,11 @@ class Analysis:
         with closing(fits):
             for fitted in fits:
                 coefficients, busiest = [], list[Separated]()
-                work = _WindowWork(self, fitted)
-                with closing(ordered_map(work.separate, work.batches())) as batches:
-                    for results, rows, candidate in batches:
-                        coefficients += rows
-                        busiest = [max([*busiest, candidate], key=lambda frame: frame.coverage)]
-                        yield results
+                with closing(_WindowWork(self, fitted).results()) as batches:
+                    for batch in batches:
+                        coefficients += batch.coefficients
+                        busiest = _busiest(busiest + batch.busiest)
+                        yield batch.frames
                 window = FinishedWindow(fitted.model, coefficients, next(iter(busiest), None))
                 facts = WindowFacts.of(fitted.model, float(1 / clip.rate))
                 yield WindowResult(facts, [prepare(window) for prepare in self.window_preparers])
@@ -85,25 +92,30 @@ class _WindowWork:
         self._model, self._statistics = fitted
         self._window = fitted.model.window
         self._scope = analysis.settings.scope(self._window.pyramid)
+        self._needs_full = Needs.FRAMES in analysis.needs or not self._model.is_weighted
 
-    def batches(self) -> Iterator[_Batch]:
-        window, needs, format = self._window, self._analysis.needs, self._window.pyramid.full
-        if not needs & _PER_FRAME:
-            return
-        size = min(_BATCH_FRAMES, max(1, _BATCH_PIXELS // (format.width * format.height)))
-        needs_full = Needs.FRAMES in needs or not self._model.is_weighted
-        frames = window.full("outputs") if needs_full else iter(())
-        for start in range(0, len(window.numbers), size):
-            some = slice(start, start + size)
-            yield _Batch(window.numbers[some], window.times[some], list(islice(frames, size)))
+    def results(self) -> Generator[_BatchResult, None, None]:
+        needs, pyramid = self._analysis.needs, self._window.pyramid
+        count = len(self._window.numbers) if needs & _PER_FRAME else 0
+        size = min(_BATCH_FRAMES, max(1, _BATCH_PIXELS // math.prod(pyramid.full.size)))
+        parts = [slice(start, start + size) for start in range(0, count, size)]
+        # Large frames suit threads, and come from one decoder. The busiest cannot be pickled.
+        is_large = pyramid.is_reduced and (self._needs_full or Needs.BACKGROUND in needs)
+        if can_fork() and count >= _WORTH_FORKING and not (is_large or Needs.BUSIEST in needs):
+            return forked_map(lambda part: self._separate(self._batch(part)), parts)
+        return ordered_map(self._separate, map(self._batch, parts))
 
-    def separate(self, batch: _Batch) -> tuple[list[FrameResult], list[np.ndarray], Separated]:
-        """The frames' results and coefficients, and the frame with the most foreground."""
+    def _batch(self, part: slice) -> _Batch:
+        numbers = self._window.numbers[part]
+        full = list(self._window.full("outputs", numbers)) if self._needs_full else []
+        return _Batch(numbers, self._window.times[part], full)
+
+    def _separate(self, batch: _Batch) -> _BatchResult:
         model, window, seen = self._model, self._window, None
         if model.is_weighted or self._statistics is not None:
             seen = window.observe(batch.numbers)
-        results, busiest = [], None
-        estimates = model.estimate(batch.numbers, seen, batch.full)
+        results, busiest, needs = [], list[Separated](), self._analysis.needs
+        estimates = model.estimate(batch.numbers, seen, batch.full, Needs.BACKGROUND in needs)
         for index, estimate in enumerate(estimates):
             number, time, found = estimate.number, batch.times[index], None
             if seen and estimate.bands is not None:
@@ -116,10 +128,9 @@ class _WindowWork:
             prepared = [prepare(frame) for prepare in self._analysis.frame_preparers]
             begins_scene = number == window.numbers.start and not window.continues
             results.append(FrameResult(detections, begins_scene, frame.coverage, prepared))
-            if busiest is None or frame.coverage > busiest.coverage:
-                busiest = frame
-        assert busiest
-        return results, [each.coefficients for each in estimates], busiest
+            if Needs.BUSIEST in needs:
+                busiest = _busiest([*busiest, frame])
+        return _BatchResult(results, [each.coefficients for each in estimates], busiest)
 
     def _segment(self, number: int, comparison: Comparison) -> Segmentation | None:
         if self._statistics is None:
@@ -128,3 +139,8 @@ class _WindowWork:
         if logits is not None and self._window.has_parallax:
             drop_slipping(self._window, number, comparison, logits)
         return segment(self._window, number, comparison, logits, self._scope)
+
+
+def _busiest(frames: list[Separated]) -> list[Separated]:
+    """The first with the most foreground, if there is any frame."""
+    return sorted(frames, key=lambda frame: -frame.coverage)[:1]

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from mfcli.media.frames import FrameFormat, Planes
-from mfcli.media.picture import resize, to_eight_bits
+from mfcli.media.picture import to_eight_bits
 from mfcli.separation.tracking.detections import Edges
 from mfcli.separation.tracking.events import Happening
 
@@ -18,10 +18,7 @@ _FONT = cv2.FONT_HERSHEY_SIMPLEX
 def shown(planes: Planes, format: FrameFormat, size: tuple[int, int]) -> np.ndarray:
     """A frame as 8-bit RGB of this size, in the colours of an ordinary display."""
     smaller = format.resized(*size)
-    planes = tuple(
-        resize(p, shape[::-1]) for p, shape in zip(planes, smaller.plane_shapes, strict=True)
-    )
-    pixels = to_eight_bits(smaller.to_picture(planes).pixels, *smaller.still_levels)
+    pixels = to_eight_bits(smaller.to_picture(smaller.fitted(planes)).pixels, *smaller.still_levels)
     return pixels.repeat(3 // pixels.shape[2], axis=2)
 
 

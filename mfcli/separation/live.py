@@ -14,7 +14,7 @@ from mfcli.separation.segmentation.masks import Segmentation, find_logits, segme
 from mfcli.separation.segmentation.network import shipped_segmenter
 from mfcli.separation.settings import Settings
 
-_FIRST_FIT, _REFIT_EVERY = 4, 8  # samples
+_FIRST_FIT, _REFIT_EVERY, _LONGEST_DELAY = 4, 8, 16  # samples
 _JUDGED_AGAIN = 6  # samples in a refit; the others keep the weights that an earlier model gave
 _VAST, _UNCHANGED = 0.25, 0.9  # of the frame; of such a mask
 _STUCK = 75  # frames; a vast mask that stands for so long is new light, or a camera that was moved
@@ -33,8 +33,8 @@ class LiveSegmenter:
         self.is_new_scene = True
         """Whether the latest frame began one, or may have."""
 
-    def __call__(self, planes: Planes) -> Segmentation | None:
-        """What is in the next working frame."""
+    def __call__(self, planes: Planes, is_late: bool) -> Segmentation | None:
+        """What is in the next working frame. A late frame puts a refit off for a while."""
         verdict = self._cuts.judge(planes)
         self.is_new_scene = verdict != "same" or self._model is None
         if verdict == "doubtful":
@@ -44,9 +44,10 @@ class LiveSegmenter:
         model = self._model
         assert model
         seen = model.observe(planes)
-        if model.sampled == self._due:
+        delay = _LONGEST_DELAY if is_late and self._statistics is not None else 0
+        if model.sampled >= self._due + delay:
             self._statistics = self._refit(model)
-            self._due += min(model.sampled, _REFIT_EVERY)
+            self._due = model.sampled + min(model.sampled, _REFIT_EVERY)
         if self._statistics is None:
             return None
         comparison = seen.compared(0, model.backgrounds(seen)[0])

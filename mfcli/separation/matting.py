@@ -18,7 +18,7 @@ from mfcli.media.picture import cast, full_scale
 from mfcli.separation.separated import Separated
 
 _INSIDE, _OUTSIDE = 2, 4  # working pixels on each side of the mask's edge, where alpha is unknown
-_PURE = 0.9  # the alpha from which a pixel shows F well enough
+_PURE = 0.97  # the alpha from which a pixel shows F well enough
 _DOUBT = 4  # times the squared error: the squared contrast at which the mask counts for half
 
 
@@ -38,12 +38,8 @@ def cutout(frame: Separated) -> np.ndarray:
         return result
     size = frame.found.objects.shape[::-1]
     share = cv2.resize(frame.mask(), size, interpolation=cv2.INTER_AREA) / np.float32(255)
-    mask = ((share > _PURE) | ((share > 0) & (share >= dilated(share, 1)))).view(np.uint8)
     near = dilated((share > 0).view(np.uint8), _OUTSIDE)
-    # The mask's ridges count as sure too, or nothing would be in a thin or a small object.
-    depth = cv2.distanceTransform(mask, cv2.DIST_L2, 3)
-    sure = (depth > _INSIDE) | ((depth > 0) & (depth >= dilated(depth, _INSIDE)))
-    trimap = np.dstack([sure, near, share]).astype(np.float32)
+    trimap = np.dstack([_surely_inside(share), near, share]).astype(np.float32)
     for box in boxes_around(near, _OUTSIDE, format.size):
         planes = (
             p[part].astype(np.float32)
@@ -60,6 +56,18 @@ def cutout(frame: Separated) -> np.ndarray:
         colours = (np.moveaxis(colours, 2, 0) - black) * (full_scale(dtype) / (white - black))
         result[:3, *box], result[3][box] = cast(colours, dtype) * (opacity > 0), opacity
     return result
+
+
+def _surely_inside(share: np.ndarray) -> np.ndarray:
+    """The mask's core. Its ridges count too, or nothing would in a thin or a small object.
+
+    Those of stray pixels beside an object do not: they are hair or blur.
+    """
+    is_speck = (share > 0) & (share >= dilated(share, 2 * _OUTSIDE))
+    depth = cv2.distanceTransform(((share > _PURE) | is_speck).view(np.uint8), cv2.DIST_L2, 3)
+    core = depth > _INSIDE
+    is_ridge = (depth > 0) & (depth >= dilated(depth, _INSIDE))
+    return core | is_ridge & (dilated(core.view(np.uint8), 2 * _OUTSIDE) == 0)
 
 
 def matte(
@@ -90,9 +98,8 @@ def matte(
     alpha = np.where(sure, np.float32(1), np.where(outside, np.float32(0), alpha))
     # Unmixing divides by alpha, so where that is small the guess at F is kept.
     unexplained = difference - alpha[..., None] * way
-    return colours + unexplained * np.minimum(4 * alpha, ratio(np.ones_like(alpha), alpha))[
-        ..., None
-    ], alpha
+    gain = np.minimum(4 * alpha, ratio(np.ones_like(alpha), alpha))
+    return colours + unexplained * gain[..., None], alpha
 
 
 def _each(

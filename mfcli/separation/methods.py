@@ -87,5 +87,5 @@ def _fit(model: Model, needs: Needs) -> np.ndarray | None:
     else:
         weights = np.ones_like(samples.previous)
         backgrounds = model.fit(samples, weights, is_rough=False)
-    model.find_plate(samples, backgrounds, weights, Needs.BACKGROUND in needs)
+    model.find_plate(samples, backgrounds, weights, bool(needs & (Needs.BACKGROUND | Needs.PLATE)))
     return statistics if Needs.MASKS in needs else None

@@ -49,10 +49,8 @@ def _covered(zone: Zone, option: str, source: FrameSource) -> np.ndarray:
 def _inside(polygon: Polygon, stored: FrameFormat, format: FrameFormat) -> np.ndarray:
     """The pixels whose centres it holds. OpenCV's filling takes in all that it touches."""
     corners = np.array(polygon) * format.size / stored.size
-    ys, crossings = (
-        np.arange(format.height) + 0.5,
-        np.zeros((format.height, format.width + 1), "u1"),
-    )
+    ys = np.arange(format.height) + 0.5
+    crossings = np.zeros((format.height, format.width + 1), np.uint8)
     for (x0, y0), (x1, y1) in zip(corners, np.roll(corners, 1, axis=0), strict=True):
         rows = np.flatnonzero((y0 <= ys) != (y1 <= ys))
         xs = x0 + (ys[rows] - y0) * (x1 - x0) / (y1 - y0 or 1)

@@ -1,7 +1,7 @@
 """Running a clip's stretches: in turn, or in other processes, which may be on other machines.
 
 Either way each stretch encodes its own piece of each video, so that the joined files are the same.
-A worker leaves its other results in a spool file. All lie in a folder of the outputs, under hidden
+A worker leaves its other results in a file. All lie in a folder of the outputs, under hidden
 names that begin with one of ours.
 """
 
@@ -39,7 +39,7 @@ class _Order(NamedTuple):
 
 
 class _Delivery(NamedTuple):
-    spool: Path
+    results_file: Path
     pieces: dict[int, Piece]
     findings: Findings
 
@@ -68,13 +68,13 @@ class Stretches:
         self._analysis.survey.take()
         work = partial(_deliver, self._order, media, self._clip.values)
         with closing(spread(partial(work, each) for each in self._stretches)) as deliveries:
-            for spool, pieces, findings in deliveries:
+            for results_file, pieces, findings in deliveries:
                 self._clip.add_findings(findings)
                 self._add(pieces)
-                with spool.open("rb") as file:
+                with results_file.open("rb") as file:
                     while file.peek(1):
                         yield pickle.load(file)
-                remove(spool)
+                remove(results_file)
 
     @cached_property
     def _order(self) -> _Order:
@@ -123,18 +123,18 @@ def _deliver(
         _latest_clip.clear()
         clip = _latest_clip[order.stem] = media.clip(mend_outliers=True)
         clip.values = values
-    spool, pieces = _new_name(order, ".spool"), dict[int, Piece]()
+    results_file, pieces = _new_name(order, ".results"), dict[int, Piece]()
     results = _encoding(order, clip, stretch, progress, pieces)
     with ExitStack() as rollback, limited_threads(), closing(results):
-        rollback.callback(remove, spool)
-        with spool.open("xb") as file:
+        rollback.callback(remove, results_file)
+        with results_file.open("xb") as file:
             for result in results:
                 if not isinstance(result, WindowResult):
                     _drop_idle_pictures(result)
                 pickle.dump(result, file, pickle.HIGHEST_PROTOCOL)
                 progress("separating", 0, None)  # which lets the work be cancelled
         rollback.pop_all()
-    return _Delivery(spool, pieces, clip.findings)
+    return _Delivery(results_file, pieces, clip.findings)
 
 
 def _drop_idle_pictures(batch: Sequence[FrameResult]) -> None:

@@ -12,7 +12,7 @@ from mfcli.media.source import Clip
 from mfcli.progress import Progress
 from mfcli.spectrum.exact import exact_spectrum, gram_spectrum, short_gram
 from mfcli.spectrum.reduction import Reduction
-from mfcli.spectrum.sketch import Stream, sketched_spectrum
+from mfcli.spectrum.sketch import SampleStream, sketched_spectrum
 from mfcli.spectrum.spectrum import Spectrum
 
 _HELD_BYTES = 450_000_000
@@ -27,7 +27,7 @@ def table_spectrum(table: np.ndarray, center: bool, courses: int, progress: Prog
     if min(table.shape) <= _EXACT_SIDE_OF_TABLE:
         return exact_spectrum(table, center, courses, progress)
     origin, unit = table[0].astype(np.float64), safe_unit(table)
-    stream = Stream(
+    stream = SampleStream(
         lambda: ((row - origin) / unit for row in table), origin, unit, len(origin), len(table)
     )
     return sketched_spectrum(stream, center, courses, progress)
@@ -83,7 +83,7 @@ def _hold(clip: Clip, slab: range, progress: Progress) -> np.ndarray | None:
     return held if len(held) <= limit else None
 
 
-def _stream_frames(clip: Clip, seed: int) -> Stream:
+def _stream_frames(clip: Clip, seed: int) -> SampleStream:
     reduce = Reduction(clip.format, seed)
     with closing(clip.frames()) as frames:
         first = reduce(next(frames).planes)
@@ -95,4 +95,4 @@ def _stream_frames(clip: Clip, seed: int) -> Stream:
             yield from ((reduce(frame.planes) - first) / unit for frame in frames)
 
     origin = first.astype(np.float64)
-    return Stream(read, origin, unit, clip.format.values_per_frame, clip.estimated_frames)
+    return SampleStream(read, origin, unit, clip.format.values_per_frame, clip.estimated_frames)

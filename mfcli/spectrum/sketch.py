@@ -23,7 +23,7 @@ _BLOCK_WIDTH = 8192
 _RESOLUTION = 1e-4  # of the largest deviation from the mean, in float32
 
 
-class Stream(NamedTuple):
+class SampleStream(NamedTuple):
     """Samples that can be read many times. Each is `origin` + `unit` x what `read` yields."""
 
     read: Callable[[], Iterable[np.ndarray]]
@@ -34,7 +34,9 @@ class Stream(NamedTuple):
     estimated_length: int | None
 
 
-def sketched_spectrum(stream: Stream, center: bool, courses: int, progress: Progress) -> Spectrum:
+def sketched_spectrum(
+    stream: SampleStream, center: bool, courses: int, progress: Progress
+) -> Spectrum:
     """The leading values of the stream's matrix, with up to `courses` courses."""
     sketch = _Sketch(len(stream.origin), stream.features)
     for batch in _batches(stream.read(), sketch.room):
@@ -98,7 +100,7 @@ class _Sketch:
 
 
 def _measure(
-    stream: Stream, sketch: _Sketch, offset: np.ndarray, courses: int, progress: Progress
+    stream: SampleStream, sketch: _Sketch, offset: np.ndarray, courses: int, progress: Progress
 ) -> tuple[np.ndarray, np.ndarray]:
     """Values and courses of the centred samples plus `offset`, within the sketch's directions."""
     rank = int(np.count_nonzero(sketch.values > _RESOLUTION * sketch.values[0]))
@@ -110,9 +112,8 @@ def _measure(
     outside = offset - np.concatenate([inside @ basis[:, columns] for columns in blocks])
     shift = np.append(inside, np.linalg.norm(outside))
     last = (outside / (shift[-1] or 1)).astype(np.float32)
-    expected = np.diag(np.append(sketch.values[:rank], 0) ** 2) + sketch.count * np.outer(
-        shift, shift
-    )
+    expected = np.diag(np.append(sketch.values[:rank], 0) ** 2)
+    expected = expected + sketch.count * np.outer(shift, shift)
     axes = singular_pairs(expected)[1][:, :courses]
     mean = sketch.mean.astype(np.float32)
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mfcli.linalg.factors import column_signs
 from mfcli.linalg.noise import optimal_threshold
 
 ENERGY_SHARES = (0.9, 0.99, 0.999)
@@ -55,6 +56,4 @@ class Spectrum:
 
 
 def with_fixed_signs(courses: np.ndarray) -> np.ndarray:
-    """Make each column's largest entry positive, since LAPACK's signs are its own."""
-    largest = courses[np.abs(courses).argmax(axis=0), np.arange(courses.shape[1])]
-    return np.where(largest < 0, -courses, courses)
+    return courses * column_signs(courses)

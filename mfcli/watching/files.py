@@ -3,6 +3,7 @@
 import csv
 from collections.abc import Callable, Collection, Generator, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -47,9 +48,16 @@ class Files:
             check_destination(self._paths["mask"], overwrite=overwrite, inputs=inputs)
         if table := self._paths.get("events"):
             check_destination(table, overwrite=overwrite or _can_be_added_to(table), inputs=inputs)
-            if overwrite:
-                table.unlink(missing_ok=True)
-            self._add_rows([])
+        self._is_table_stale = overwrite
+
+    def begin(self) -> None:
+        """At a first frame. A source that gives none leaves an earlier table as it is."""
+        if table := self._paths.get("events"):
+            with self._reporting(table):
+                if self._is_table_stale:
+                    table.unlink(missing_ok=True)
+                self._is_table_stale = False
+                self._add_rows([])
 
     def save(
         self, happening: Happening, footage: Footage, span: Span
@@ -57,8 +65,8 @@ class Files:
         """An event's clip and its thumbnail, or None for one that could not be written."""
         self._number += 1
         clip, picture = (each.member(self._number) for each in self._series)
-        jpeg = thumbnail(happening, _THUMBNAIL_SIDE, _QUALITY)
-        picture_file = self._staged(picture, lambda file: file.write_bytes(jpeg))
+        jpeg = partial(thumbnail, happening, _THUMBNAIL_SIDE, _QUALITY)
+        picture_file = self._staged(picture, lambda file: file.write_bytes(jpeg()))
         return self._staged(clip, lambda file: footage.cut(Cut(*span, file))), picture_file
 
     def list_event(self, event: Event, clock: str) -> None:

@@ -6,7 +6,7 @@ from typing import IO
 
 from mfcli.errors import OutputError
 from mfcli.media.identify import Media
-from mfcli.media.live.recording import Cluster
+from mfcli.media.live.recording import MatroskaCluster
 from mfcli.media.live.stream import Stream
 from mfcli.media.source import Clip
 from mfcli.media.video.clip import VideoClip
@@ -36,7 +36,7 @@ class LiveFootage:
         self._stream, self._recording, self._folder = stream, stream.recording, folder
         self._since, self._cleanup = stream.stamp(since), ExitStack()
         self._file: IO[bytes] | None = None
-        self._last: Cluster | None = None
+        self._last: MatroskaCluster | None = None
         self._error: OSError | None = None
 
     def reaches(self, time: float) -> bool:
@@ -61,7 +61,7 @@ class LiveFootage:
         with suppress(OSError):
             self._cleanup.close()
 
-    def _write(self, cluster: Cluster) -> None:
+    def _write(self, cluster: MatroskaCluster) -> None:
         if self._file is None:
             self._path = self._cleanup.enter_context(scratch_file(self._folder, ".mkv"))
             self._file = self._cleanup.enter_context(self._path.open("wb"))

@@ -34,27 +34,27 @@ _FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 4  # seconds between tries to connect
 _WARNING_INTERVAL = 60  # seconds
 
 
-class Task(NamedTuple):
+class WatchSettings(NamedTuple):
     """What is to be done with each source."""
 
     reading: ReadOptions
     margins: Margins
     settings_for: Callable[[FrameSource], Settings]
     finder_for: Callable[[FrameSource, Media | None], EventFinder]
-    turns: threading.Semaphore
-    """For analysing a frame. Many threads at once would starve the busiest of the interpreter."""
 
 
 class Watcher:
     def __init__(
         self,
         source: str | Path,
-        task: Task,
+        settings: WatchSettings,
         tell: Callable[[Notice], None],
         stopping: threading.Event,
+        turns: threading.Semaphore,
     ) -> None:
-        """`source` is an address, or else a path."""
-        self._source, self._task, self._tell, self._stopping = source, task, tell, stopping
+        """`source` is an address, or else a path. Frames are analysed by `turns`."""
+        self._source, self._settings, self._tell = source, settings, tell
+        self._stopping, self._turns = stopping, turns
         self._connection: Connection | None = None
         self._is_opening = self._is_connected = self._is_lost = False
         self._offset = self._time = 0.0  # of this connection's start, and of the latest frame
@@ -88,7 +88,7 @@ class Watcher:
             elif is_pipe(source):
                 self._watch_stream(files)
             else:
-                self._watch_file(Media(source, self._task.reading), files)
+                self._watch_file(Media(source, self._settings.reading), files)
 
     def _watch_file(self, media: Media, files: Files) -> None:
         if not media.path.exists():
@@ -126,7 +126,7 @@ class Watcher:
             self._is_opening = True
             input = open_input(self._source, cleanup)
             self._is_opening = False
-            connection = Connection(input, self._task.reading, "clips" in files.names, cleanup)
+            connection = Connection(input, self._settings.reading, "clips" in files.names, cleanup)
             self._connection = connection
             if self._stopping.is_set():
                 return True
@@ -143,26 +143,29 @@ class Watcher:
         files: Files,
         footage_since: Callable[[float], Footage],
     ) -> None:
-        task, pyramid, connection = self._task, Pyramid.of(source.format, LIVE), self._connection
-        settings, finder = task.settings_for(source), task.finder_for(source, media)
+        pyramid, connection = Pyramid.of(source.format, LIVE), self._connection
+        _, margins, settings_for, finder_for = self._settings
+        settings, finder = settings_for(source), finder_for(source, media)
         segmenter, wants_masks = LiveSegmenter(pyramid, settings), "mask" in files.names
-        announcer = Announcer(files, task.margins, footage_since, self.notice, self._tell)
+        announcer = Announcer(files, margins, footage_since, self.notice, self._tell)
         full_bytes = wants_masks * pyramid.full.values_per_frame * pyramid.full.dtype.itemsize
         backlog = Backlog(source.frames(), pyramid.shrunk, full_bytes, is_live=media is None)
         try:
             for arrival in backlog.arrivals(
                 self._stopping, bool(connection and not connection.is_finite)
             ):
+                if not self._is_connected:
+                    files.begin()
                 self._note(arrival, is_live=media is None)
                 self._report_skipped(backlog, _WARNING_INTERVAL)
-                with task.turns:
-                    found = segmenter(arrival.frame.planes)
+                with self._turns:
+                    found = segmenter(arrival.frame.planes, backlog.is_late(arrival.frame.time))
                     if segmenter.is_new_scene:
                         finder.cut()
                     finder.add(Detections(arrival.frame, pyramid, found.objects if found else None))
                 announcer.follow(finder)
                 if isinstance(source, Stream):
-                    source.forget_before(finder.undecided_since - task.margins.before)
+                    source.forget_before(finder.undecided_since - margins.before)
                 if wants_masks:
                     mask = full_mask(found, arrival.full, 0, segmenter.framing, settings.region)
                     files.add_mask(mask, self._time, source)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from mfcli.compression.header import Header
-from mfcli.compression.patches.analysis import Analysis, analyse_image
+from mfcli.compression.patches.analysis import ImageAnalysis, analyse_image
 from mfcli.compression.patches.body import pack_body
 from mfcli.compression.patches.colour import ColourSpace, fit_colour_space, fit_visual_space
 from mfcli.compression.patches.encoder import quantise_image
@@ -60,7 +60,7 @@ def coded_for_the_eye(pixels: np.ndarray, step: float) -> tuple[int, np.ndarray]
 
 def analysed(
     corpus: list[np.ndarray], rng: np.random.Generator, steps: tuple[float, float] = USUAL_STEPS
-) -> Iterator[tuple[np.ndarray, Analysis, float]]:
+) -> Iterator[tuple[np.ndarray, ImageAnalysis, float]]:
     """A variant of each image, with its analysis at a random step."""
     for image in corpus:
         pixels, step = varied(image, rng), random_step(rng, steps)

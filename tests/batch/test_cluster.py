@@ -34,7 +34,7 @@ def test_a_run_that_loses_a_worker_gives_the_files_of_a_local_run(
         assert json.loads(line) | {"seconds": 0} == report | {"seconds": 0}
 
     process = start("mf", "separate", long_clip, "-o", "stopped", "--scheduler", address)
-    until(lambda: list((tmp_path / "stopped").glob(".mf-*.spool")))
+    until(lambda: list((tmp_path / "stopped").glob(".mf-*.results")))
     process.terminate()
     assert process.wait(30) == 130
     until(lambda: not os.listdir(tmp_path / "stopped"))

@@ -51,7 +51,8 @@ def test_workers_give_the_files_of_one_process_and_no_seam(
     for where in (("-j", 2), ("--scheduler", address)):
         process = start("mf", *command, *where)
         helpers = (lambda: workers) if "--scheduler" in where else process.children
-        until(lambda: [each for each in helpers() if ".spool" in str(each.open_files())])[0].kill()  # noqa: B023
+        busy = until(lambda: [h for h in helpers() if ".results" in str(h.open_files())])  # noqa: B023
+        busy[0].kill()
         printed, errors = process.communicate(timeout=120)
         assert process.returncode == 0, errors
         assert json.loads(printed) | {"seconds": 0} == local

@@ -137,7 +137,7 @@ def test_labels_in_a_palette_keep_their_numbers(rng, tmp_path, suffix, clear):
     image = Image.fromarray(labels)
     image.putpalette(np.tile(rng.integers(256, size=3 * 64), 4).tolist())  # colours repeat
     image.save(source := tmp_path / f"a{suffix}", transparency=clear)
-    decompress(compress(source).data, output := tmp_path / f"b{suffix}")
+    decompress(compress(source, width=1000).data, output := tmp_path / f"b{suffix}")
     with Image.open(source) as before, Image.open(output) as after:
         np.testing.assert_array_equal(after, labels)
         np.testing.assert_array_equal(after.convert("RGBA"), before.convert("RGBA"))

@@ -155,3 +155,11 @@ def test_a_stack_that_is_cut_short_is_reported_as_damaged(rng):
     Path("a.tif").write_bytes(Path("a.tif").read_bytes()[:150_000])
     result = compress("a.tif")
     assert (result.status, result.frames) == ("damaged", 21)
+
+
+def test_an_opaque_clip_of_twelve_bits_stays_opaque():
+    prores = "-frames:v 3 -c:v prores_ks -profile:v 4 -pix_fmt yuva444p10le"
+    ffmpeg("-f lavfi -i testsrc=s=32x32", prores, Path("a.mov"))
+    assert (tifffile.imread(restored("a.mov"))[..., 3] == 65535).all()
+    decompress("packed.mfz", "still.png", frame=0)
+    assert (Media(Path("still.png")).picture().alpha == 65535).all()

@@ -170,3 +170,21 @@ def test_a_volume_stays_one_and_a_daily_time_lapse_makes_a_video(tmp_path):
         tmp_path / "t.tif", tmp_path, outputs="background,mask"
     ).outputs.values():
         assert times(read(video)[1]) == pytest.approx(86_400 * np.arange(6))
+
+
+def test_each_axis_has_its_own_unit(tmp_path):
+    sizes = {
+        "PhysicalSizeX": 100,
+        "PhysicalSizeXUnit": "nm",
+        "PhysicalSizeY": 0.2,
+        "PhysicalSizeZ": 2,
+    }
+    tifffile.imwrite(tmp_path / "a.tif", VALUES[:, 0], ome=True, metadata={"axes": "ZYX", **sizes})
+    size, unit, _, spacing = open_clip(tmp_path / "a.tif").format.calibration
+    assert (unit, (*size, spacing)) == ("nm", pytest.approx((100, 200, 2000)))
+
+
+def test_frames_may_be_nanoseconds_apart(tmp_path):
+    metadata = {"axes": "TYX", "finterval": 10, "tunit": "ns"}
+    tifffile.imwrite(tmp_path / "a.tif", VALUES[:, 0], imagej=True, metadata=metadata)
+    assert np.array_equal(first_planes(read(tmp_path / "a.tif")[1]), VALUES[:, 0])

@@ -269,3 +269,8 @@ def test_a_plain_png_needs_no_heavy_import(sample_media):
     command = [sys.executable, "-c", script, sample_media / "photo.png"]
     loaded = set(subprocess.check_output(command, text=True).split())
     assert not loaded & {"cv2", "tifffile", "imagecodecs", "imageio_ffmpeg", "PIL.TiffImagePlugin"}
+
+
+def test_a_broken_profile_does_not_stop_a_bmp(tmp_path):
+    write_image(tmp_path / "a.bmp", Picture(CHART, icc=b"junk"))
+    assert np.array_equal(read_image(tmp_path / "a.bmp").pixels, CHART)

@@ -141,3 +141,8 @@ def test_a_clip_of_masks_is_read_in_the_same_way(tmp_path, how):
     assert len(masks) == 3
     assert masks[:, MARKED].all()
     assert masks.sum() <= 3 * MARKED.sum() * (1.3 if how == "colour" else 1)
+
+
+def test_object_numbers_in_a_lossless_webp_are_not_taken_for_noise(tmp_path):
+    Image.fromarray(LABELS).save(tmp_path / "a.webp", lossless=True)
+    assert np.array_equal(mask_in(tmp_path / "a.webp"), MARKED)

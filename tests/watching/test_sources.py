@@ -98,6 +98,12 @@ def test_a_bad_source_does_not_stop_the_others_and_nothing_is_replaced(mf, tmp_p
         ["2.0", "4.0"],
         ["2.0", "4.0"],
     ]
+    mf("watch", "typo/gate.mp4", "--outputs", "events", "--overwrite", status=1)
+    assert (tmp_path / "gate.events.csv").read_text().splitlines() == rows
+
+
+def test_an_address_that_may_name_either_of_two_hosts_is_refused(mf):
+    assert "%40" in mf("watch", "http://127.0.0.1:1/video?user=me@127.0.0.1:2", status=2).stderr
 
 
 def test_watching_goes_on_when_nothing_can_be_written(watching, tmp_path, visit):

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mfcli.background.bands import STRIDE
 from mfcli.background.camera.homography import (
     Size,
     corners,
@@ -23,6 +22,7 @@ from mfcli.background.camera.tracking import LONGEST_GAP
 _MOST_AREA = 2  # in frames: what bounds memory, and the stretching of a turned view
 _MOST_ZOOM = 1.4  # within a stretch; beyond it, frames differ too much in sharpness
 _MOST_SHAKE = 0.15  # of the frame's width; a camera that strays farther pans
+_GRID = 8  # pixels; the canvas begins and ends on it, so that halved planes stay aligned
 
 
 @dataclass(frozen=True)
@@ -73,10 +73,8 @@ def canvases(
     poses: Sequence[np.ndarray | None], first: int, overlay: Overlay
 ) -> Iterator[CanvasRun]:
     """Divide tracked frames, whose numbers begin with `first`."""
-    size, guessed = (
-        size_of(overlay.covered),
-        {n for n, pose in enumerate(poses, first) if pose is None},
-    )
+    size = size_of(overlay.covered)
+    guessed = {number for number, pose in enumerate(poses, first) if pose is None}
     for is_lost, group in groupby(enumerate(_bridged(poses), first), lambda each: each[1] is None):
         found = {number: pose for number, pose in group if pose is not None or is_lost}
         numbers = range(min(found), max(found) + 1)
@@ -129,8 +127,8 @@ def _canvas(
     outlines = np.array([_outline(run[number], run[numbers[0]], size) for number in numbers])
     reference = run[numbers[np.abs(outlines - outlines.mean(axis=0)).sum(axis=(1, 2)).argmin()]]
     outlines = np.array([_outline(run[number], reference, size) for number in numbers])
-    x, y = (STRIDE * np.ceil(-outlines.min(axis=(0, 1)) / STRIDE - 1e-6)).astype(int).tolist()
-    width, height = (np.ceil((outlines.max(axis=(0, 1)) + (x, y) + 1) / STRIDE) * STRIDE).tolist()
+    x, y = (_GRID * np.ceil(-outlines.min(axis=(0, 1)) / _GRID - 1e-6)).astype(int).tolist()
+    width, height = (np.ceil((outlines.max(axis=(0, 1)) + (x, y) + 1) / _GRID) * _GRID).tolist()
     to_first = np.linalg.inv(reference) @ shift(-x, -y)
     poses = {number: run[number] @ to_first for number in numbers}
     is_shake = all(

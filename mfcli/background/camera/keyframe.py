@@ -106,9 +106,8 @@ def _strongest_corners(picture: np.ndarray, cell: int) -> tuple[np.ndarray, np.n
     if min(rows, columns) < 1:
         return np.zeros((0, 2), np.float32), np.zeros(0)
     top, left = (np.subtract(picture.shape, (rows * cell, columns * cell)) // 2).tolist()
-    strength = cv2.cornerMinEigenVal(picture, 5)[
-        top : top + rows * cell, left : left + columns * cell
-    ]
+    whole_cells = np.s_[top : top + rows * cell, left : left + columns * cell]
+    strength = cv2.cornerMinEigenVal(picture, 5)[whole_cells]
     cells = strength.reshape(rows, cell, columns, cell).swapaxes(1, 2).reshape(rows * columns, -1)
     number, best = np.arange(len(cells)), cells.argmax(axis=1)
     x, y = (

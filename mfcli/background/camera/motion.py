@@ -9,7 +9,7 @@ import numpy as np
 
 from mfcli.background.camera.homography import IDENTITY, reach, sampled, size_of
 from mfcli.background.camera.keyframe import LEAST_CORNERS, PATCH, Keyframe, followed, high_pass
-from mfcli.background.camera.tracking import Tracker
+from mfcli.background.camera.tracking import CameraTracker
 
 FASTEST_SLIP = 0.3
 """Pixels per frame. Parallax from a hand is slower, and most things that move are faster."""
@@ -34,9 +34,9 @@ def camera_moves(luma_of: Callable[[int], np.ndarray], steps: Sequence[float]) -
     by_run = np.maximum.reduceat(steps, range(0, count, _LASTING))
     jolts = (np.argsort(by_run)[-_PROBES // 2 :] * _LASTING).tolist()
     pictures = {number: high_pass(luma_of(number)) for number in {*spread, *jolts, count // 2}}
-    if np.mean([Keyframe(pictures[number]).shows_scene for number in spread[::2]]) < 0.5:
+    first, *_ = keyframes = [Keyframe(pictures[number]) for number in spread[::2]]
+    if np.mean([each.shows_scene for each in keyframes]) < 0.5:
         return False
-    first = Keyframe(pictures[0])
     if (ends := first.locate(pictures[count - 1])) and ends.pose is IDENTITY:
         # It ends exactly where it began. If it moved meanwhile, that very view has been elsewhere.
         matches = ((first.locate(picture), picture) for picture in pictures.values())
@@ -63,7 +63,7 @@ def camera_moves(luma_of: Callable[[int], np.ndarray], steps: Sequence[float]) -
 
 def _can_be_tracked(lumas: Sequence[np.ndarray]) -> bool:
     """Whether one homography takes the first frame to the last, as in a fast and blurred pan."""
-    *_, pose = map(Tracker().follow, lumas)
+    *_, pose = map(CameraTracker().follow, lumas)
     return pose is not None and _explains(pose, high_pass(lumas[0]), high_pass(lumas[-1]))
 
 
@@ -77,9 +77,8 @@ def _explains(pose: np.ndarray, reference: np.ndarray, picture: np.ndarray) -> b
         cv2.resize(cv2.absdiff(usual, each), (16, 12), interpolation=cv2.INTER_AREA)
         for each in others
     )
-    before[2:-2, 4:-4] = after[2:-2, 4:-4] = (
-        np.nan
-    )  # the middle may hold a subject that is followed
+    # The middle may hold a subject that is followed.
+    before[2:-2, 4:-4] = after[2:-2, 4:-4] = np.nan
     better, worse = (
         (a < _CLEARLY * b) & (b > _FAINT) for a, b in ((after, before), (before, after))
     )

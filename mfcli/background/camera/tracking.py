@@ -25,7 +25,7 @@ class _Anchor:
         return match is not None and match.agreeing >= _LEAST_KEPT * self.most_agreeing
 
 
-class Tracker:
+class CameraTracker:
     """Matches each frame to the oldest keyframe that serves, so that errors do not add up."""
 
     def __init__(self) -> None:

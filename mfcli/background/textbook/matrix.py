@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from itertools import islice
+from itertools import islice, repeat
 
 import numpy as np
 
@@ -39,9 +39,11 @@ class MatrixModel(Model):
         return np.stack([self._bands(row @ self.basis) for row in self._sample_coefficients])
 
     def estimate(
-        self, numbers: range, seen: Observations | None, full: Sequence[Planes]
+        self, numbers: range, seen: Observations | None, full: Sequence[Planes], is_shown: bool
     ) -> list[Estimate]:
         rows = self.coefficients(numbers, full)
+        if seen is None and not is_shown:
+            return list(map(Estimate, numbers, rows, repeat(None)))
         columns = rows @ self.basis
         return [
             Estimate(number, row, None if seen is None else self._bands(column), column)

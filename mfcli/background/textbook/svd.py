@@ -7,6 +7,7 @@ import numpy as np
 
 from mfcli.background.textbook.matrix import DEFAULT_RANK, MatrixModel, as_rows
 from mfcli.background.window import Window
+from mfcli.linalg.gram import singular_pairs
 from mfcli.media.frames import Planes
 from mfcli.media.limits import check_memory
 from mfcli.threads import ordered_map
@@ -50,16 +51,14 @@ def _iterate(Q: np.ndarray, frames: Iterator[Planes]) -> np.ndarray:
     for weights, product in ordered_map(multiply, iter(lambda: list(islice(frames, size)), [])):
         Y += product
         gram += weights.T.astype(np.float64) @ weights
-    squares, vectors = np.linalg.eigh(gram)
-    lengths = np.sqrt(np.maximum(squares, 1e-12 * squares[-1]) + 1e-30)
-    return _principal((vectors / lengths).T @ Y)
+    s, vectors = singular_pairs(gram)
+    return _principal((vectors / np.maximum(s, 1e-6 * s[0] + 1e-15)).T @ Y)
 
 
 def _principal(rows: np.ndarray) -> np.ndarray:
     """The right singular vectors of a few long rows, less those of no weight."""
     rows = rows.astype(np.float64, copy=False)
-    squares, vectors = np.linalg.eigh(rows @ rows.T)
-    order = np.flatnonzero(squares > 1e-13 * squares[-1])[::-1]
-    if not order.size:
+    s, vectors = singular_pairs(rows @ rows.T)
+    if not (rank := np.count_nonzero(s > 3e-7 * s[0])):
         return np.eye(1, rows.shape[1], dtype=np.float32)
-    return ((vectors[:, order] / np.sqrt(squares[order])).T @ rows).astype(np.float32)
+    return ((vectors[:, :rank] / s[:rank]).T @ rows).astype(np.float32)

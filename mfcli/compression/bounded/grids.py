@@ -11,7 +11,7 @@ from mfcli.compression.container import DamagedError, Fields, pack_number
 from mfcli.compression.samples import bit_patterns, pack_samples, read_extremes
 
 _FINE_BOUND = 7
-"""Where the grid is ours to choose, it is so much finer than the error, to predict on."""
+"""The bound in units of the grid, where we choose that. A finer grid predicts better."""
 
 
 class Grid(NamedTuple):

@@ -36,7 +36,7 @@ _PILOT_PATCHES = 300
 Weigher = Callable[[np.ndarray], Steps]
 
 
-class Sample(NamedTuple):
+class PatchSample(NamedTuple):
     """Some of a level's patches in the stock bases, each standing for `weight` of them."""
 
     coefficients: np.ndarray
@@ -79,7 +79,7 @@ class LevelAnalysis:
         self._sampled = [survey.sample for survey in surveys]
 
     @cached_property
-    def sample(self) -> Sample:
+    def sample(self) -> PatchSample:
         def picked(planes: np.ndarray) -> np.ndarray:
             return np.hstack([self._pick(tile.of(planes)) for tile in self.tiles])
 
@@ -89,7 +89,7 @@ class LevelAnalysis:
         if self.steps:
             coefficients /= picked(self.steps.rise())[..., None, None]
             coefficients /= self.steps.as_patch()[:, None]
-        return Sample(coefficients, modes, self.grid[0] * self.grid[1] / modes.shape[1])
+        return PatchSample(coefficients, modes, self.grid[0] * self.grid[1] / modes.shape[1])
 
     def blocks(self, tile: Tile, planes: slice = np.s_[:]) -> np.ndarray:
         """A tile's coefficients, each over its own multiple of the image's step."""
@@ -117,7 +117,7 @@ class LevelAnalysis:
         return planes[:, *np.divmod(np.arange(0, rows * columns, self._stride), columns)]
 
 
-class Analysis(NamedTuple):
+class ImageAnalysis(NamedTuple):
     colour: ColourSpace
     levels: list[LevelAnalysis]
     angles: np.ndarray
@@ -125,7 +125,7 @@ class Analysis(NamedTuple):
 
 def analyse_image(
     pixels: np.ndarray, colour: ColourSpace, step: float, is_weighted: bool = False
-) -> Analysis:
+) -> ImageAnalysis:
     """Choose modes, and either weights for the eye or bases of its own, for steps near this one."""
 
     def read_image(tile: Tile) -> np.ndarray:
@@ -141,7 +141,7 @@ def analyse_image(
         coefficients, modes, weight = levels[0].sample
         angles = fit_angles(coefficients[0] / np.float32(step), modes[0], weight)
         levels[0].bases = turned_bases(angles).inverse()
-    return Analysis(colour, levels, angles)
+    return ImageAnalysis(colour, levels, angles)
 
 
 def sample_patches(pixels: np.ndarray, count: int) -> np.ndarray:
@@ -169,7 +169,7 @@ def in_plain_mode(patches: np.ndarray) -> np.ndarray:
     return coefficients
 
 
-def pilot_sample(pixels: np.ndarray, colour: ColourSpace, is_weighted: bool = False) -> Sample:
+def pilot_sample(pixels: np.ndarray, colour: ColourSpace, is_weighted: bool = False) -> PatchSample:
     """Enough to guess the step that modes depend on."""
     patches = pilot_patches(pixels, colour, _PILOT_PATCHES)
     coefficients, (rows, columns) = in_plain_mode(patches), level_grids(*pixels.shape[:2])[0]
@@ -177,7 +177,7 @@ def pilot_sample(pixels: np.ndarray, colour: ColourSpace, is_weighted: bool = Fa
         steps = choose_steps(patches[:, None], 0)
         coefficients /= steps.rise()[:, 0, :, None, None] * steps.as_patch()[:, None]
     modes = np.ones((*patches.shape[:2], 2), np.uint8)
-    return Sample(coefficients, modes, rows * columns / patches.shape[1])
+    return PatchSample(coefficients, modes, rows * columns / patches.shape[1])
 
 
 def _odd_stride(count: int, wanted: int) -> int:

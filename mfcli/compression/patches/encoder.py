@@ -11,7 +11,12 @@ from mfcli.compression.container import seal
 from mfcli.compression.content import is_gradient
 from mfcli.compression.encoded import Encoded
 from mfcli.compression.header import Header
-from mfcli.compression.patches.analysis import Analysis, LevelAnalysis, analyse_image, pilot_sample
+from mfcli.compression.patches.analysis import (
+    ImageAnalysis,
+    LevelAnalysis,
+    analyse_image,
+    pilot_sample,
+)
 from mfcli.compression.patches.body import pack_body
 from mfcli.compression.patches.coded import (
     COARSEST_STEP,
@@ -119,7 +124,7 @@ def encode_to_size(pixels: np.ndarray, header: Header, size: int, progress: Prog
     overhead = len(seal([header.pack()])) + (0 if is_weighted else strengths)
     room = max(size - overhead, 1)
 
-    def attempt(analysis: Analysis, step: float) -> tuple[float, tuple[CodedImage, bytes]]:
+    def attempt(analysis: ImageAnalysis, step: float) -> tuple[float, tuple[CodedImage, bytes]]:
         coded = quantise_image(analysis, step)
         body = pack_body(coded)
         return math.log(room / len(body)), (coded, body)
@@ -149,7 +154,7 @@ def encode_to_size(pixels: np.ndarray, header: Header, size: int, progress: Prog
     return encoded
 
 
-def quantise_image(analysis: Analysis, step: float) -> CodedImage:
+def quantise_image(analysis: ImageAnalysis, step: float) -> CodedImage:
     levels = [_quantise_level(level, number, step) for number, level in enumerate(analysis.levels)]
     last = analysis.levels[-1]
     top = np.rint(last.means / (top_step(last.steps) / MEAN_UNIT * step)).astype(np.int64)
@@ -178,7 +183,7 @@ def _prepare(
     colour: ColourSpace,
     guess: Callable[[Forecast], float],
     is_weighted: bool = False,
-) -> tuple[Analysis, float]:
+) -> tuple[ImageAnalysis, float]:
     """Analyse the image for a rough step, which gives a better one to try first."""
     rough = guess(Forecast([pilot_sample(pixels, colour, is_weighted)]))
     analysis = analyse_image(pixels, colour, rough, is_weighted)

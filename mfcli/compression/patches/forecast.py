@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from mfcli.compression.patches.analysis import Sample
+from mfcli.compression.patches.analysis import PatchSample
 from mfcli.compression.patches.coded import COARSEST_STEP, FINEST_STEP
 from mfcli.compression.tables import load_table
 
@@ -20,7 +20,7 @@ _STEPS = np.geomspace(FINEST_STEP, COARSEST_STEP, 125)
 class Forecast:
     """Each coefficient adds error and bits that depend on its magnitude in steps."""
 
-    def __init__(self, samples: Iterable[Sample]) -> None:
+    def __init__(self, samples: Iterable[PatchSample]) -> None:
         self._counts = np.zeros(len(_BIN_NUMBERS))
         for coefficients, _, weight in samples:
             bins = np.abs(coefficients).view(np.int32).ravel() >> _DROPPED_BITS

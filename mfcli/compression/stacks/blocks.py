@@ -43,7 +43,7 @@ class Scale(NamedTuple):
         return max(math.floor(step), 1) if self.is_whole else step
 
 
-class Factors(NamedTuple):
+class BlockFactors(NamedTuple):
     """Quantised cosine coefficients. The first image is the mean, and has no time course."""
 
     images: np.ndarray
@@ -107,7 +107,9 @@ def to_courses(coefficients: np.ndarray, frames: slice) -> np.ndarray:
     return np.rint((float(FRACTION) * coefficients[:, :used]) @ matrix)
 
 
-def low_rank(factors: Factors, scale: Scale, size: tuple[int, ...], frames: slice) -> np.ndarray:
+def low_rank(
+    factors: BlockFactors, scale: Scale, size: tuple[int, ...], frames: slice
+) -> np.ndarray:
     """(frames, pixels) float64 values, rounded if the type is whole."""
     images = np.rint(to_images(factors.images, *size) * from_code(factors.gains)[:, None])
     images *= scale.span * 2.0**-SCALE_BITS
@@ -141,7 +143,7 @@ def corrected(values: np.ndarray, multiples: np.ndarray, code: int, scale: Scale
 
 
 def render(
-    factors: Factors, sparse: Sparse, scale: Scale, shape: tuple[int, ...], frames: slice
+    factors: BlockFactors, sparse: Sparse, scale: Scale, shape: tuple[int, ...], frames: slice
 ) -> np.ndarray:
     """Some frames of a block of (frames, height, width), as float64."""
     values = low_rank(factors, scale, shape[1:], frames)

@@ -8,7 +8,7 @@ import numpy as np
 from mfcli.compression.adaptive import AdaptiveCoder
 from mfcli.compression.container import DamagedError
 from mfcli.compression.entropy import Coder
-from mfcli.compression.stacks.blocks import BLOCK, CELL, CODE_BITS, Factors, Sparse, cell_count
+from mfcli.compression.stacks.blocks import BLOCK, CELL, CODE_BITS, BlockFactors, Sparse, cell_count
 
 Shape = tuple[int, ...]
 """A block's frames, height and width."""
@@ -19,8 +19,8 @@ _LONGEST_GROUP = 16
 
 
 def exchange_factors(
-    coder: Coder, shapes: Sequence[Shape], blocks: Sequence[Factors] | None = None
-) -> list[Factors]:
+    coder: Coder, shapes: Sequence[Shape], blocks: Sequence[BlockFactors] | None = None
+) -> list[BlockFactors]:
     """Write the blocks' factors, or without them read them."""
     frames, pixels = shapes[0][0], [height * width for _, height, width in shapes]
     ranks = [len(each.courses) for each in blocks] if blocks else [0] * len(shapes)
@@ -33,7 +33,7 @@ def exchange_factors(
     result = []
     for number, (start, end) in enumerate(pairwise(edges)):
         rows = slice(start + number, end + number + 1)
-        result.append(Factors(images[rows, : pixels[number]], courses[start:end], gains[rows]))
+        result.append(BlockFactors(images[rows, : pixels[number]], courses[start:end], gains[rows]))
         for part, given in zip(result[-1], blocks[number] if blocks else (), strict=False):
             part[...] = given
     gains[...] = _bits(coder, gains, CODE_BITS)

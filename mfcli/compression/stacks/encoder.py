@@ -12,7 +12,7 @@ from mfcli.compression.quality import Levels
 from mfcli.compression.search import Goal, search_step
 from mfcli.compression.stacks.directory import Chunk, Directory, frames_per_chunk
 from mfcli.compression.stacks.low_rank import FINEST_NOISE
-from mfcli.compression.stacks.planes import Coded, Plane
+from mfcli.compression.stacks.planes import Coded, StackPlane
 from mfcli.compression.stacks.tally import Tally
 from mfcli.compression.targets import Target
 from mfcli.errors import TargetError
@@ -26,7 +26,7 @@ _CODEC_NOISE = 1.0
 """In 8-bit levels: the least that is taken for noise in what a lossy codec has left."""
 
 
-class Summary(NamedTuple):
+class StackSummary(NamedTuple):
     frames: int
     tally: Tally
     psnr: float
@@ -35,7 +35,7 @@ class Summary(NamedTuple):
 
 def encode_stack(
     source: StackSource, file: BinaryIO, target: Target, progress: Progress
-) -> Summary:
+) -> StackSummary:
     """Write the whole .mfz file."""
     stack, dtype = source.stack, source.stack.format.dtype
     head = MAGIC + bytes([VERSION, PIXEL_TYPES.index(dtype.name), LAYOUTS.index("stack")])
@@ -55,14 +55,15 @@ def encode_stack(
     if target.kind == "size" and file.tell() > target.value:
         raise TargetError(f"cannot fit in {target.value} bytes; it takes {file.tell()} or more")
     peaks = (Levels.of(each).peak for each in coder.extremes)
-    return Summary(len(times), tally, min(map(Tally.psnr, coder.tallies, peaks)))
+    return StackSummary(len(times), tally, min(map(Tally.psnr, coder.tallies, peaks)))
 
 
 class _ChunkCoder:
     """Keeps the figures of each channel, and what is left of a budget."""
 
     def __init__(self, source: StackSource, target: Target) -> None:
-        self._stack, self._target = stack, _ = source.stack, target
+        self._stack = stack = source.stack
+        self._target = target
         self._least_noise = _CODEC_NOISE * 2 ** (stack.format.bits - 8) if source.is_lossy else 0
         if stack.format.dtype not in (np.uint8, np.uint16):
             self._least_noise = 0
@@ -77,7 +78,7 @@ class _ChunkCoder:
         stack, parts = self._stack, []
         colours = len(stack.format.plane_shapes)
         for number, own in enumerate(stack.pictures(arrays)):
-            planes = [Plane.of(values, not self._least_noise) for values in own]
+            planes = [StackPlane.of(values, not self._least_noise) for values in own]
             alpha = b"".join(plane.bounded(0)[0] for plane in planes[colours:])
             channel, planes = number % stack.channels, planes[:colours]
             data, tally = self._encode_colours(planes, len(alpha))
@@ -87,7 +88,7 @@ class _ChunkCoder:
             self.extremes[channel] = np.array([known.min(), known.max()])
         return b"".join(parts)
 
-    def _encode_colours(self, planes: list[Plane], alpha_bytes: int) -> Coded:
+    def _encode_colours(self, planes: list[StackPlane], alpha_bytes: int) -> Coded:
         kind, value = self._target
         if kind == "noise":
             return _joined([plane.within_noise(self._least_noise) for plane in planes])
@@ -110,7 +111,7 @@ def _overhead(source: StackSource, frames: int) -> int:
     return len(MAGIC) + 8 + len(empty) + _ENTRY_BYTES * (frames // frames_per_chunk(stack) + 2)
 
 
-def _to_psnr(planes: list[Plane], psnr: float) -> Coded:
+def _to_psnr(planes: list[StackPlane], psnr: float) -> Coded:
     peak = Levels.of(_extremes(planes)).peak
     margin, coded = _search(
         planes, lambda coded: coded[1].psnr(peak) - psnr, 10 ** (-psnr / 20), 0.2, -4
@@ -118,7 +119,7 @@ def _to_psnr(planes: list[Plane], psnr: float) -> Coded:
     return coded if margin >= 0 else _joined([plane.bounded(0) for plane in planes])
 
 
-def _to_size(planes: list[Plane], size: float) -> Coded:
+def _to_size(planes: list[StackPlane], size: float) -> Coded:
     def margin(coded: Coded) -> float:
         return math.log(max(size, 1) / len(coded[0]))
 
@@ -126,7 +127,7 @@ def _to_size(planes: list[Plane], size: float) -> Coded:
 
 
 def _search(
-    planes: list[Plane],
+    planes: list[StackPlane],
     margin: Callable[[Coded], float],
     first: float,
     tolerance: float,
@@ -143,7 +144,7 @@ def _search(
     return search_step(attempt, first, Goal(tolerance, slope, finest, 64, _TRIES), silent)
 
 
-def _extremes(planes: list[Plane]) -> np.ndarray:
+def _extremes(planes: list[StackPlane]) -> np.ndarray:
     known = np.concatenate([plane.extremes for plane in planes])
     return np.array([known.min(), known.max()])
 

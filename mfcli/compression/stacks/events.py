@@ -25,7 +25,7 @@ _CELL_FRAMES = (1, 3, 9)
 def find_events(residual: np.ndarray, by_cell: np.ndarray) -> np.ndarray:
     """(frames, cell rows, cell columns): where a residual, in deviations, stands out.
 
-    `by_cell` has the sums of the values that it is left of.
+    `by_cell` has each cell's sum before the model was subtracted.
     """
     frames, height, width = residual.shape
     grid = -(-height // CELL), -(-width // CELL)

@@ -11,7 +11,7 @@ import numpy as np
 from mfcli.compression.stacks.blocks import (
     FRACTION,
     SCALE_BITS,
-    Factors,
+    BlockFactors,
     cosines,
     from_code,
     scan_order,
@@ -35,7 +35,7 @@ def fit_factors(
     mean: np.ndarray,
     noise: np.ndarray,
     size: tuple[int, ...],
-) -> Factors:
+) -> BlockFactors:
     """From (frames, pixels) values less their mean and over their noise, which are in spans."""
     frames = len(whitened)
     courses = _leading_courses(whitened, by_cell)
@@ -66,7 +66,7 @@ def fit_factors(
     spectra = _denoised_courses((inverse / deviations[:, None]) @ projected.T)
     spectra = np.rint(spectra * (deviations / steps)[:, None]).astype(np.int32)
     is_used = spectra.any(axis=1)
-    return Factors(
+    return BlockFactors(
         np.vstack([coefficients[:1], kept[is_used]]),
         spectra[is_used],
         np.r_[mean_gain, gains[is_used]],

@@ -14,7 +14,7 @@ from mfcli.compression.entropy import Reader, Writer
 from mfcli.compression.quality import working_type
 from mfcli.compression.samples import pack_samples, read_extremes
 from mfcli.compression.stacks import blocks
-from mfcli.compression.stacks.blocks import BLOCK, CELL, SCALE_BITS, Factors, Scale, Sparse
+from mfcli.compression.stacks.blocks import BLOCK, CELL, SCALE_BITS, BlockFactors, Scale, Sparse
 from mfcli.compression.stacks.coding import SparseCoder, exchange_factors
 from mfcli.compression.stacks.events import find_events
 from mfcli.compression.stacks.fitting import fit_factors
@@ -81,7 +81,7 @@ def decode_low_rank(
     tiles = [(places, fields.section()) for places in _tiles(shape)]
     values = np.empty((frames.stop - frames.start, *shape[1:]), dtype)
 
-    def render(block: tuple[Place, tuple[int, ...], Factors, Sparse]) -> None:
+    def render(block: tuple[Place, tuple[int, ...], BlockFactors, Sparse]) -> None:
         place, size, factors, sparse = block
         values[place] = blocks.render(factors, sparse, scale, size, frames)
 
@@ -105,7 +105,7 @@ def _tiles(shape: tuple[int, ...]) -> Iterator[list[Place]]:
         ]
 
 
-def _encode_block(view: np.ndarray, scale: Scale, aim: Aim) -> tuple[Factors, Sparse, Tally]:
+def _encode_block(view: np.ndarray, scale: Scale, aim: Aim) -> tuple[BlockFactors, Sparse, Tally]:
     frames, size, span = len(view), view.shape[1:], scale.span
     exact = view.astype(working_type(view.dtype)).reshape(frames, -1)
     whitened = exact - float(scale.extremes[0])

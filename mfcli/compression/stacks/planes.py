@@ -33,7 +33,7 @@ _COMPACT_BITS = 0.5
 Coded = tuple[bytes, Tally]
 
 
-class Plane(NamedTuple):
+class StackPlane(NamedTuple):
     """(frames, height, width) values, in which those set aside are replaced."""
 
     values: np.ndarray
@@ -42,15 +42,13 @@ class Plane(NamedTuple):
     verbatim_count: int
 
     @classmethod
-    def of(cls, values: np.ndarray, is_exact_source: bool) -> "Plane":
+    def of(cls, values: np.ndarray, is_exact_source: bool) -> "StackPlane":
         """This changes `values`. A lossy source has neither stuck pixels nor no-data values."""
         lows, highs = np.fmin.reduce(values), np.fmax.reduce(values)
         steady = passing = None
         if is_exact_source and values.dtype != np.uint8:
             steady = _steady_pixels(values, lows, highs)
             passing = _passing_outliers(values, steady, np.r_[lows[~steady], highs[~steady]])
-        elif values.dtype.kind == "f":
-            passing = ~np.isfinite(values)
         parts = Verbatim.of(values[0], steady), Verbatim.of(values, passing)
         count = 0
         if any(part.places for part in parts):

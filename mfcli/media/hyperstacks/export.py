@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
-from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
@@ -10,19 +9,17 @@ import numpy as np
 
 from mfcli.errors import OutputError
 from mfcli.media.axes import Axes
-from mfcli.media.description import Description
+from mfcli.media.description import Description, rate_of
 from mfcli.media.formats import WRITABLE_VIDEO_SUFFIXES
 from mfcli.media.frames import Frame, Frames
 from mfcli.media.hyperstacks.source import StackFormat
 from mfcli.media.options import ReadOptions
-from mfcli.media.picture import Picture
+from mfcli.media.picture import Picture, widened
 from mfcli.media.source import FrameSource
 from mfcli.media.stacks.arrays import ArrayWriter
 
 ARRAY_LIKE = (".tif", ".tiff", ".npy")
 """The suffixes of files that hold any stack exactly."""
-
-Planes = Sequence[np.ndarray]
 
 _IMAGEJ_TYPES = ("uint8", "uint16", "int16", "float32")
 _OME_UNITS = {"um": "\N{MICRO SIGN}m", "micron": "\N{MICRO SIGN}m", "inch": "in"}
@@ -46,7 +43,7 @@ def check_exportable(suffix: str, stack: StackFormat) -> None:
 
 
 def export_stack(
-    path: Path, stack: StackFormat, times: np.ndarray, frames: Iterable[Planes]
+    path: Path, stack: StackFormat, times: np.ndarray, frames: Iterable[Sequence[np.ndarray]]
 ) -> None:
     """A .mkv is lossless, as TIFF and .npy files are. Other videos are for viewing."""
     suffix = path.suffix.lower()
@@ -72,20 +69,22 @@ def frame_shape(stack: StackFormat) -> tuple[int, ...]:
     return (*page, *pictures) if stack.has_channels_last else (*pictures, *page)
 
 
-def frame_array(stack: StackFormat, planes: Planes) -> np.ndarray:
+def frame_array(stack: StackFormat, planes: Sequence[np.ndarray]) -> np.ndarray:
     pages = np.stack(list(_pages(stack, planes)), axis=-1 if stack.has_channels_last else 0)
     return pages.reshape(frame_shape(stack))
 
 
-def _pages(stack: StackFormat, planes: Planes) -> Iterator[np.ndarray]:
-    count = len(stack.format.plane_shapes)
+def _pages(stack: StackFormat, planes: Sequence[np.ndarray]) -> Iterator[np.ndarray]:
+    format, count = stack.format, len(stack.format.plane_shapes)
     for own in stack.pictures(planes):
-        pixels = stack.format.to_pixels(own[:count])
-        yield Picture(pixels, own[count] if stack.has_alpha else None).to_array()
+        alpha = own[count] if stack.has_alpha else None
+        if alpha is not None and format.is_yuv and format.spare_bits:  # as its colours are
+            alpha = widened(alpha, format.bits)
+        yield Picture(format.to_pixels(own[:count]), alpha).to_array()
 
 
 def _write_tiff(
-    path: Path, stack: StackFormat, times: np.ndarray, frames: Iterable[Planes]
+    path: Path, stack: StackFormat, times: np.ndarray, frames: Iterable[Sequence[np.ndarray]]
 ) -> None:
     """In ImageJ's own form where that holds the type and the times, and otherwise as OME-TIFF."""
     import tifffile
@@ -159,13 +158,10 @@ def _ome_fields(stack: StackFormat, times: np.ndarray | None) -> dict[str, Any]:
 
 
 class _Decoded(FrameSource):
-    def __init__(self, stack: StackFormat, times: np.ndarray, frames: Iterable[Planes]) -> None:
-        interval = stack.format.calibration.interval
-        rate = (
-            1 / Fraction(interval).limit_denominator(10**7)
-            if interval and interval > 1e-6
-            else None
-        )
+    def __init__(
+        self, stack: StackFormat, times: np.ndarray, frames: Iterable[Sequence[np.ndarray]]
+    ) -> None:
+        rate = rate_of(stack.format.calibration.interval)
         super().__init__(Description(stack.format, Axes(), stack.has_alpha, rate), ReadOptions())
         self._frames = zip(frames, times.tolist(), strict=True)
 

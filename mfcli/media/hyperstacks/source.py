@@ -12,7 +12,7 @@ import numpy as np
 from mfcli.errors import InputError, LimitError
 from mfcli.media.frames import FrameFormat
 from mfcli.media.identify import Media
-from mfcli.media.picture import Picture, Tags
+from mfcli.media.picture import Picture, Tags, widened
 from mfcli.media.source import DEFAULT_RATE, Clip
 
 MOST_PLANES = 1 << 16
@@ -49,7 +49,10 @@ class StackFormat(NamedTuple):
     def to_picture(self, planes: Sequence[np.ndarray]) -> Picture:
         """One picture's planes as a still."""
         picture = self.format.to_picture(planes[: len(self.format.plane_shapes)])
-        return replace(picture, alpha=planes[-1] if self.has_alpha else None, tags=self.tags)
+        alpha = planes[-1] if self.has_alpha else None
+        if alpha is not None and self.format.spare_bits:
+            alpha = widened(alpha, self.format.bits)
+        return replace(picture, alpha=alpha, tags=self.tags)
 
     def even_times(self, count: int) -> np.ndarray:
         return np.arange(count) * (self.format.calibration.interval or float(1 / DEFAULT_RATE))

@@ -24,7 +24,7 @@ _LARGEST_PROFILE = 1 << 26
 _METRES_PER_INCH = 0.0254
 
 
-class Chunk(NamedTuple):
+class PngChunk(NamedTuple):
     kind: bytes
     start: int
     length: int
@@ -34,12 +34,12 @@ class Chunk(NamedTuple):
         return file.read(self.length)
 
 
-def chunks(file: BinaryIO) -> Iterator[Chunk]:
+def chunks(file: BinaryIO) -> Iterator[PngChunk]:
     """Where each chunk's content lies. The last may be cut short."""
     position, kind = len(SIGNATURE), b""
     while kind != b"IEND" and file.seek(position) and len(header := file.read(8)) == 8:
         length, kind = struct.unpack(">I4s", header)
-        yield Chunk(kind, position + 8, length)
+        yield PngChunk(kind, position + 8, length)
         position += length + 12
 
 
@@ -64,7 +64,7 @@ def open_png(file: BinaryIO) -> ImageFile.ImageFile:
     return image
 
 
-def _is_oversized(file: BinaryIO, chunk: Chunk) -> bool:
+def _is_oversized(file: BinaryIO, chunk: PngChunk) -> bool:
     """Pillow refuses a file for such a chunk, and its limit is a global that is not ours to set."""
     limit = PngImagePlugin.MAX_TEXT_CHUNK
     if chunk.kind not in _METADATA or chunk.length * _MOST_INFLATION < limit:
@@ -81,7 +81,7 @@ def _inflated(content: bytes, limit: int) -> bytes:
         return b""
 
 
-def _without(file: BinaryIO, dropped: Iterable[Chunk]) -> BinaryIO:
+def _without(file: BinaryIO, dropped: Iterable[PngChunk]) -> BinaryIO:
     copy = io.BytesIO()
     for chunk in dropped:
         copy.write(file.read(chunk.start - 8 - file.tell()))

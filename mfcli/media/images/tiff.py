@@ -17,7 +17,7 @@ from mfcli.media.picture import Picture, as_samples, cast, full_scale
 
 RESOLUTION_UNITS = {"inch": tifffile.RESUNIT.INCH, "cm": tifffile.RESUNIT.CENTIMETER}
 
-_JPEG = (COMPRESSION.JPEG, COMPRESSION.OJPEG)  # their decoders give RGB
+JPEG_COMPRESSIONS = (COMPRESSION.JPEG, COMPRESSION.OJPEG)  # their decoders give RGB
 _SHOWN_AS_STORED = (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR)
 _COLOUR_SAMPLES: dict[int, int] = {
     PHOTOMETRIC.RGB: 3,
@@ -107,7 +107,7 @@ def interpret(page: tifffile.TiffPage, values: np.ndarray) -> Picture:
     if page.photometric == PHOTOMETRIC.MINISWHITE:
         values = values.copy()
         values[..., 0] = _white(page, values.dtype) - values[..., 0]
-    elif page.photometric == PHOTOMETRIC.YCBCR and page.compression not in _JPEG:
+    elif page.photometric == PHOTOMETRIC.YCBCR and page.compression not in JPEG_COMPRESSIONS:
         values = np.asarray(_as_image("YCbCr", values).convert("RGB"))
     elif page.photometric not in _SHOWN_AS_STORED:
         raise InputError("the TIFF holds raw sensor data or an unusual colour space; export as RGB")

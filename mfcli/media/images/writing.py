@@ -108,7 +108,7 @@ def _encode(
         shown = Picture(picture.pixels) if suffix in _WITHOUT_ALPHA else picture
         image = Image.fromarray(shown.to_array())
         if suffix == ".bmp" and picture.icc:  # it holds no profile
-            image = pillow_files.to_srgb(image, picture.icc)
+            image = Image.fromarray(pillow_files.pixels_in_srgb(picture.pixels, picture.icc))
         dpi = picture.calibration.dpi
         density: dict[str, Any] = {"dpi": dpi} if dpi and max(dpi) <= _MOST_JPEG_DPI else {}
         exif, xmp = picture.tags

@@ -12,7 +12,7 @@ from mfcli.media.live.inputs import STALL, StreamError
 
 _MOST_FRAMES, _MOST_BYTES = 128, 48 << 20  # that wait
 _PATIENCE = 1  # seconds by which a frame may be late
-_CLOCK_ERROR = 0.001  # a camera's clock may run so much fast
+_CLOCK_ERROR = 0.001  # a camera's clock may run fast by this share
 _POLL = 0.1  # seconds
 
 
@@ -33,17 +33,17 @@ class Backlog:
     def __init__(
         self,
         frames: Frames,
-        shrink: Callable[[Planes], Planes],
+        downscale: Callable[[Planes], Planes],
         full_bytes: int,
         is_live: bool,
     ) -> None:
         """`full_bytes` is the size of a full frame, or 0 if those are not wanted."""
         room = max(2, min(_MOST_FRAMES, _MOST_BYTES // max(1, full_bytes)))
         self._waiting: queue.Queue[Arrival | Exception | None] = queue.Queue(room)
-        self._is_closed = False
+        self._is_live, self._is_closed, self._began = is_live, False, 0.0
         self.skipped = 0
         self._reader = threading.Thread(
-            target=self._read, args=(frames, shrink, bool(full_bytes), is_live), daemon=True
+            target=self._read, args=(frames, downscale, bool(full_bytes)), daemon=True
         )
         self._reader.start()
 
@@ -63,6 +63,11 @@ class Backlog:
                 return
             yield item
 
+    def is_late(self, moment: float) -> bool:
+        """Whether a live source is by now well past this time of its own."""
+        passed = time.monotonic() - self._began
+        return self._is_live and passed > moment * (1 - _CLOCK_ERROR) + _PATIENCE
+
     def close(self) -> None:
         """From now on, frames are read only so that their source can finish."""
         self._is_closed = True
@@ -71,20 +76,18 @@ class Backlog:
         self._reader.join()
 
     def _read(
-        self, frames: Frames, shrink: Callable[[Planes], Planes], keeps_full: bool, is_live: bool
+        self, frames: Frames, downscale: Callable[[Planes], Planes], keeps_full: bool
     ) -> None:
-        began = None
         try:
             with closing(frames):
                 for planes, moment in frames:
-                    began = began or time.monotonic() - moment
-                    is_late = time.monotonic() - began > moment * (1 - _CLOCK_ERROR) + _PATIENCE
-                    if self._is_closed and not is_live:
+                    self._began = self._began or time.monotonic() - moment
+                    if self._is_closed and not self._is_live:
                         return
-                    if is_live and is_late and self._waiting.full():
+                    if self.is_late(moment) and self._waiting.full():
                         self.skipped += not self._is_closed
                     else:
-                        working = Frame(shrink(planes), moment)
+                        working = Frame(downscale(planes), moment)
                         self._put(Arrival(working, planes * keeps_full, time.time()))
             self._put(None)
         except Exception as error:

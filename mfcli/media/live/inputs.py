@@ -2,7 +2,6 @@
 
 import os
 import re
-import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
@@ -17,12 +16,12 @@ from urllib.parse import quote, unquote
 from mfcli.errors import InputError
 from mfcli.media.addresses import credentials
 from mfcli.media.ffmpeg import CONTAINERS
-from mfcli.media.pipes import STDIN
+from mfcli.media.pipes import STDIN, check_is_fed
 
 STALL = 10
 """Seconds without a frame, after which a camera or a server counts as lost."""
 FIRST_KEYFRAME = 20
-"""Seconds of a stream within which that has to come."""
+"""Seconds of a stream to wait for its first keyframe."""
 _HEAD_BYTES, _CHUNK_BYTES = 1024, 1 << 20
 _TRANSPORT_STREAM = re.compile(rb"(?s).{0,187}?(G.{187}){4}")
 _KEPT_AS_IT_IS = re.compile(rb"(?s)....ftyp|FLV|\x1aE\xdf\xa3.*V_(MPEG|VP9|AV1)")
@@ -37,7 +36,7 @@ class RefusedError(StreamError):
     """Asking again will not help, and may lock the account."""
 
 
-class Input(NamedTuple):
+class LiveInput(NamedTuple):
     arguments: Sequence[str]
     data: Iterable[bytes] = ()
     """What ffmpeg is to be fed."""
@@ -52,20 +51,19 @@ def is_camera(path: Path) -> bool:
     return bool(re.fullmatch(r"/dev/(video\d+|v4l/.+)", str(path)))
 
 
-def open_input(source: str | Path, cleanup: ExitStack) -> Input:
+def open_input(source: str | Path, cleanup: ExitStack) -> LiveInput:
     """`source` is an address, a camera or a pipe."""
     if isinstance(source, str):
         return _rtsp(source) if source.lower().startswith("rtsp") else _http(source, cleanup)
     if is_camera(source):
-        return Input(["-f", "v4l2", "-i", str(source.absolute())], is_compressed=False)
-    if source == STDIN and (sys.stdin is None or sys.stdin.isatty()):
-        raise InputError("nothing is piped to standard input")
+        return LiveInput(["-f", "v4l2", "-i", str(source.absolute())], is_compressed=False)
+    check_is_fed(source)
     # Unbuffered, since a thread may still be waiting on it when the program ends.
     descriptor = 0 if source == STDIN else cleanup.enter_context(source.open("rb", 0)).fileno()
     return _bytes(partial(os.read, descriptor))._replace(is_finite=True)
 
 
-def _rtsp(address: str) -> Input:
+def _rtsp(address: str) -> LiveInput:
     """The address goes in through a one-line playlist, where other users cannot see it."""
     plain, user, password = credentials(address)
     scheme, rest = plain.split("://", 1)
@@ -86,10 +84,10 @@ def _rtsp(address: str) -> Input:
         *("-protocol_whitelist", "pipe,tcp,tls,rtp", "-format_whitelist", "concat,rtsp"),
         *("-fpsprobesize", "0", "-f", "concat", "-safe", "0", "-auto_convert", "0", "-i", "pipe:0"),
     ]
-    return Input(arguments, ["\n".join([*lines, ""]).encode()])
+    return LiveInput(arguments, ["\n".join([*lines, ""]).encode()])
 
 
-def _http(address: str, cleanup: ExitStack) -> Input:
+def _http(address: str, cleanup: ExitStack) -> LiveInput:
     """With no proxy and no redirection, so that only the address that was typed is opened."""
     plain, user, password = credentials(address)
     logins = request.HTTPPasswordMgrWithDefaultRealm()
@@ -118,7 +116,7 @@ def _http(address: str, cleanup: ExitStack) -> Input:
         raise StreamError(getattr(cause, "strerror", None) or type(cause).__name__) from None
 
 
-def _bytes(read: Callable[[int], bytes], options: Sequence[str] = ()) -> Input:
+def _bytes(read: Callable[[int], bytes], options: Sequence[str] = ()) -> LiveInput:
     chunks: Iterator[bytes] = iter(partial(read, _CHUNK_BYTES), b"")
     head = b""
     while len(head) < _HEAD_BYTES and (chunk := next(chunks, b"")):
@@ -136,4 +134,4 @@ def _bytes(read: Callable[[int], bytes], options: Sequence[str] = ()) -> Input:
         *("-i", "pipe:0"),
     ]
     is_compressed = is_transport_stream or bool(_KEPT_AS_IT_IS.match(head[: 8 * _HEAD_BYTES]))
-    return Input(arguments, chain([head], chunks), is_compressed)
+    return LiveInput(arguments, chain([head], chunks), is_compressed)

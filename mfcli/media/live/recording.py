@@ -12,7 +12,7 @@ _TICK = 0.001  # seconds, in what ffmpeg writes
 _MOST_BYTES = 96 << 20  # half a minute of 4K
 
 
-class Cluster(NamedTuple):
+class MatroskaCluster(NamedTuple):
     number: int
     time: float
     keyframe: float | None
@@ -25,7 +25,7 @@ class Recording:
 
     def __init__(self, pipe: BufferedIOBase) -> None:
         self.header = b""
-        self._clusters: deque[Cluster] = deque()
+        self._clusters: deque[MatroskaCluster] = deque()
         self._bytes, self._guard = 0, threading.Lock()
         self._reader = threading.Thread(target=self._read, args=(pipe,), daemon=True)
         self._reader.start()
@@ -40,7 +40,7 @@ class Recording:
             while self._clusters and self._clusters[0].number < first:
                 self._bytes -= len(self._clusters.popleft().data)
 
-    def clusters(self, since: float, after: Cluster | None) -> list[Cluster]:
+    def clusters(self, since: float, after: MatroskaCluster | None) -> list[MatroskaCluster]:
         """Those that follow one, or with none those from the keyframe before a time."""
         with self._guard:
             first = after.number + 1 if after else self._entry(since)
@@ -59,7 +59,9 @@ class Recording:
                     self.header += (start + content) * (not self._bytes)
                     continue
                 with self._guard:
-                    self._clusters.append(Cluster(number, *_times(content), start + content))
+                    self._clusters.append(
+                        MatroskaCluster(number, *_times(content), start + content)
+                    )
                     self._bytes += len(start) + len(content)
                     while self._bytes > _MOST_BYTES:
                         self._bytes -= len(self._clusters.popleft().data)

@@ -16,10 +16,9 @@ from mfcli.media.description import Description
 from mfcli.media.ffmpeg import Ffmpeg
 from mfcli.media.frames import Frame, FrameFormat, Frames
 from mfcli.media.limits import MAX_FRAME_PIXELS
-from mfcli.media.live.inputs import FIRST_KEYFRAME, STALL, Input, RefusedError, StreamError
+from mfcli.media.live.inputs import FIRST_KEYFRAME, STALL, LiveInput, RefusedError, StreamError
 from mfcli.media.live.recording import Recording
 from mfcli.media.options import ReadOptions
-from mfcli.media.picture import resize
 from mfcli.media.source import DEFAULT_RATE, FrameSource
 from mfcli.media.video.clip import STAMPED_FRAMES, UNTAGGED, receive
 from mfcli.media.video.clock import Clock
@@ -28,26 +27,12 @@ from mfcli.media.video.probe import colour_of
 _HEADER = re.compile(rb"YUV4MPEG2 W(\d+) H(\d+) F(\d+):(\d+) \S+ A(\d+):(\d+)")
 _FASTEST = 1000  # frames a second; a higher rate is the tick of a clock
 # The first packets over RTSP have no timestamps.
-_COPY = (
-    "-c:v",
-    "copy",
-    "-bsf:v",
-    r"setts=pts=max(PTS\,max(DTS\,0)):dts=max(DTS\,min(PTS\,0)*gt(PTS\,NOPTS))",
-)
+_MENDED_TIMES = r"setts=pts=max(PTS\,max(DTS\,0)):dts=max(DTS\,min(PTS\,0)*gt(PTS\,NOPTS))"
+_COPY = "-c:v", "copy", "-bsf:v", _MENDED_TIMES
 _ENCODE = (
     *("-vf", "scale=trunc(iw/2)*2:trunc(ih/2)*2,format=yuv420p", "-fps_mode", "passthrough"),
-    *(
-        "-c:v",
-        "libx264",
-        "-preset",
-        "superfast",
-        "-tune",
-        "zerolatency",
-        "-g",
-        "50",
-        "-threads",
-        "1",
-    ),
+    *("-c:v", "libx264", "-preset", "superfast", "-tune", "zerolatency"),
+    *("-g", "50", "-threads", "1"),
 )
 
 
@@ -55,7 +40,7 @@ class Connection:
     """A running ffmpeg. Another thread may `stop` it, which ends its frames."""
 
     def __init__(
-        self, input: Input, options: ReadOptions, records: bool, cleanup: ExitStack
+        self, input: LiveInput, options: ReadOptions, records: bool, cleanup: ExitStack
     ) -> None:
         if options.channel is not None:
             raise InputError("--channel goes with files, not with live sources")
@@ -163,12 +148,10 @@ class Stream(FrameSource):
             self.recording.forget_before(self.stamp(time))
 
     def frames(self, size: tuple[int, int] | None = None) -> Frames:
-        sizes = [
-            shape[::-1] for shape in self.layout.resized(*size or self.layout.size).plane_shapes
-        ]
+        format = self.layout.resized(*size or self.layout.size)
         stamped = receive(self._ffmpeg, self.description.format, marker=b"FRAME\n")
         for planes, time in self._clock.times(stamped):
-            yield Frame(tuple(map(resize, planes, sizes)), time)
+            yield Frame(format.fitted(planes), time)
 
 
 def _filters(options: ReadOptions) -> str:

@@ -10,8 +10,6 @@ from mfcli.media.options import ReadOptions
 from mfcli.media.picture import Picture
 from mfcli.media.stacks.sequence import PictureSequence, attempt
 
-_LOSSY = ("JPEG", "WEBP", "AVIF", "HEIF")
-
 
 def open_file(path: Path, encoding: str, options: ReadOptions) -> PictureSequence:
     """Reads the headers, and decodes nothing yet."""
@@ -28,8 +26,10 @@ def open_file(path: Path, encoding: str, options: ReadOptions) -> PictureSequenc
     if is_animated:
         from mfcli.media.stacks.animation import open_animation
 
-        return open_animation(path, encoding, encoding in _LOSSY).with_channel(options.channel)
-    still = _still(partial(_decode, path, encoding), encoding, Axes())
+        return open_animation(path, encoding, _is_lossy(path, encoding)).with_channel(
+            options.channel
+        )
+    still = _still(partial(_decode, path, encoding), path, encoding, Axes())
     return still.with_channel(options.channel)
 
 
@@ -39,7 +39,7 @@ def _open_heif(path: Path, options: ReadOptions) -> PictureSequence:
     heif = Heif(path)
     series = Choice(["{}x{}".format(*image.size) for image in heif.images], default=0)
     image = heif.images[series.pick("series", options.series)]
-    return _still(partial(heif.decode, image), "HEIF", Axes(series=series))
+    return _still(partial(heif.decode, image), path, "HEIF", Axes(series=series))
 
 
 def _decode(path: Path, encoding: str) -> Picture:
@@ -47,11 +47,17 @@ def _decode(path: Path, encoding: str) -> Picture:
         return reading.decode(file, reading.open_image(file, encoding))
 
 
-def _still(decode: Callable[[], Picture], encoding: str, axes: Axes) -> PictureSequence:
+def _still(decode: Callable[[], Picture], path: Path, encoding: str, axes: Axes) -> PictureSequence:
     return PictureSequence(
         length=1,
         read=lambda indices: (attempt(reading.decoding(encoding)(decode)) for _ in indices),
         is_clip=False,
         axes=axes,
-        is_lossy=encoding in _LOSSY,
+        is_lossy=_is_lossy(path, encoding),
     )
+
+
+def _is_lossy(path: Path, encoding: str) -> bool:
+    if encoding == "WEBP":  # the name of the chunk that holds a lossy picture
+        return b"VP8 " in path.read_bytes()
+    return encoding in ("JPEG", "AVIF", "HEIF")

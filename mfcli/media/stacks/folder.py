@@ -16,6 +16,8 @@ from mfcli.staging.destinations import is_among
 from mfcli.threads import parallel_map
 
 _FILES_AT_ONCE = 8
+_JPEG_SUFFIXES = ".jpg", ".jpeg", ".jpe", ".jfif", ".mpo"
+_LOSSY_SUFFIXES = *_JPEG_SUFFIXES, ".webp", ".avif", ".heic", ".heif", ".hif"
 
 
 def is_stack(path: Path) -> bool:
@@ -58,7 +60,7 @@ def open_folder(paths: Sequence[Path], options: ReadOptions) -> PictureSequence:
             batch = indices[start : start + (_FILES_AT_ONCE if start else 1)]
             yield from parallel_map(attempt, (partial(read_one, paths[i]) for i in batch))
 
-    is_lossy = any(path.suffix.lower() in (".jpg", ".jpeg", ".webp", ".avif") for path in paths)
+    is_lossy = any(path.suffix.lower() in _LOSSY_SUFFIXES for path in paths)
     return PictureSequence(
         len(paths),
         read,

@@ -3,14 +3,13 @@
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
-from fractions import Fraction
 
 import numpy as np
 
 from mfcli.errors import InputError, LimitError
 from mfcli.media.axes import Axes
 from mfcli.media.caching import cached_property
-from mfcli.media.description import Description
+from mfcli.media.description import Description, rate_of
 from mfcli.media.icc import video_colour
 from mfcli.media.picture import Picture
 
@@ -58,7 +57,7 @@ class PictureSequence:
         format = replace(format, colour=video_colour(first.icc) or format.colour)
         steps = sorted(step for step in np.diff(self.times or []).tolist() if step > 0)
         interval = steps[(len(steps) - 1) // 2] if steps else first.calibration.interval
-        rate = 1 / Fraction(interval).limit_denominator(10**7) if interval else None
+        rate = rate_of(interval)
         duration = self.times[-1] if self.times else interval and interval * self.length
         return Description(
             format, self.axes, first.alpha is not None, rate, duration, self.is_lossy

@@ -99,11 +99,8 @@ class _Reader:
         return tiff_pages.interpret(page, values)
 
     def _read_block(self, index: tuple[int, ...]) -> tuple[tifffile.TiffPage, np.ndarray]:
-        numbers, offset, key = (
-            self._roles.blocks[index].tolist(),
-            self._roles.stack.offset,
-            self._key,
-        )
+        numbers = self._roles.blocks[index].tolist()
+        offset, key = self._roles.stack.offset, self._key
         if offset is not None:
             dtype = np.dtype(key.dtype).newbyteorder(self._file.byteorder)
             start = offset + numbers[0] * key.nbytes
@@ -162,7 +159,7 @@ def open_tiff(path: Path, options: ReadOptions) -> PictureSequence:
         is_clip=len(frames) > 1 or (listed > 1 and is_cut_short),
         times=_times(metadata.times, frames, calibration.interval) if not is_volume else None,
         axes=Axes(channels, series, "depth" if is_volume else "time", slices),
-        is_lossy=page.compression in (tifffile.COMPRESSION.JPEG, tifffile.COMPRESSION.OJPEG),
+        is_lossy=page.compression in tiff_pages.JPEG_COMPRESSIONS,
         warnings=[elsewhere] * (len(frames) < listed and not is_cut_short),
         damage="the TIFF file is cut short" if is_cut_short else None,
     )
@@ -220,7 +217,7 @@ def _choose_channel(
 def _times(
     listed: dict[int, float] | None, frames: list[int], interval: float | None
 ) -> list[float] | None:
-    """When each frame was taken, from the first: as the metadata lists it, or by the interval."""
+    """When each frame was taken, from the first: by the interval, or else as it is listed."""
     if interval:
         return [(frame - frames[0]) * interval for frame in frames]
     if not listed or not listed.keys() >= set(frames):

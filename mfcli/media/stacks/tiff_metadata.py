@@ -19,9 +19,10 @@ _SPELLINGS = {
     **dict.fromkeys(("hr", "hour"), "h"),
     "day": "d",
 }
+_MICRONS = {"pm": 1e-6, "nm": 1e-3, "um": 1, "mm": 1e3, "cm": 1e4, "m": 1e6, "in": 25_400}
 
 
-class Metadata(NamedTuple):
+class TiffMetadata(NamedTuple):
     calibration: Calibration
     channel_names: tuple[str, ...] = ()
     times: dict[int, float] | None = None
@@ -30,13 +31,13 @@ class Metadata(NamedTuple):
 
 def read_metadata(
     file: tifffile.TiffFile, page: tifffile.TiffPage, ome: OmeImage | None
-) -> Metadata:
+) -> TiffMetadata:
     """What is known of the series that `page` belongs to."""
     calibration = _from_tags(page)
     if file.is_imagej or page.is_shaped:
         fields = file.imagej_metadata or (file.shaped_metadata or [{}])[0]
         calibration = _with_imagej(calibration, page, fields)
-    return _with_ome(calibration, ome) if ome else Metadata(calibration)
+    return _with_ome(calibration, ome) if ome else TiffMetadata(calibration)
 
 
 def _from_tags(page: tifffile.TiffPage) -> Calibration:
@@ -65,12 +66,17 @@ def _with_imagej(
     return calibration._replace(interval=interval, spacing=_positive(fields.get("spacing")))
 
 
-def _with_ome(calibration: Calibration, image: OmeImage) -> Metadata:
+def _with_ome(calibration: Calibration, image: OmeImage) -> TiffMetadata:
     pixels = image.pixels
     if width := _positive(pixels.get("PhysicalSizeX")):
-        size = width, _positive(pixels.get("PhysicalSizeY")) or width
         unit = _unit(pixels.get("PhysicalSizeXUnit", "um"))
-        spacing = _positive(pixels.get("PhysicalSizeZ"))
+
+        def length(axis: str) -> float | None:
+            own = _unit(pixels.get(f"PhysicalSize{axis}Unit", "um"))
+            factor = _MICRONS[own] / _MICRONS[unit] if _MICRONS.keys() >= {own, unit} else 1
+            return (value := _positive(pixels.get(f"PhysicalSize{axis}"))) and value * factor
+
+        size, spacing = (width, length("Y") or width), length("Z")
         calibration = calibration._replace(pixel_size=size, unit=unit, spacing=spacing)
     interval = _seconds(pixels.get("TimeIncrement"), pixels.get("TimeIncrementUnit"))
     names = tuple(channel.get("Name", "") for channel in pixels.findall("{*}Channel"))
@@ -79,7 +85,7 @@ def _with_ome(calibration: Calibration, image: OmeImage) -> Metadata:
         time = _seconds(plane.get("DeltaT"), plane.get("DeltaTUnit")) or 0
         times.setdefault(int(plane.attrib["TheT"]), time)
     calibration = calibration._replace(interval=interval or calibration.interval)
-    return Metadata(calibration, names, None if interval else times)
+    return TiffMetadata(calibration, names, None if interval else times)
 
 
 def _unit(text: object) -> str:

@@ -15,7 +15,7 @@ from mfcli.media.ffmpeg import Ffmpeg, input_arguments
 from mfcli.media.frames import Frame, FrameFormat, Frames, Planes
 from mfcli.media.options import ReadOptions, has_reached
 from mfcli.media.source import DEFAULT_RATE, Alphas, Clip
-from mfcli.media.video.clock import Clock, Survey, survey
+from mfcli.media.video.clock import Clock, Timestamps, survey
 from mfcli.media.video.decoder_log import DecoderLog
 from mfcli.media.video.pixel_formats import name_of
 from mfcli.media.video.probe import Probe, landing, seek_arguments
@@ -76,7 +76,7 @@ class VideoClip(Clip):
             yield from (frame.planes[0] for frame in frames)
 
     @cached_property
-    def _survey(self) -> Survey:
+    def _survey(self) -> Timestamps:
         return survey(self.probe.path, self.probe.stream, self.probe.tick, self._interval)
 
     def _has_own_range(self) -> bool:

@@ -58,7 +58,7 @@ class Clock:
             yield item, round(last, 9)
 
 
-class Survey(NamedTuple):
+class Timestamps(NamedTuple):
     """The clock of a whole file, from its packets, which need no decoding."""
 
     times: "array[float]"
@@ -68,7 +68,7 @@ class Survey(NamedTuple):
     """Whether each timestamp stands for one moment, so that one can seek to it."""
 
 
-def survey(path: Path, stream: int, tick: float, interval: float) -> Survey:
+def survey(path: Path, stream: int, tick: float, interval: float) -> Timestamps:
     """Read through the file. Its timestamps count ticks of `tick` seconds."""
     ticks = array("q")
 
@@ -86,4 +86,4 @@ def survey(path: Path, stream: int, tick: float, interval: float) -> Survey:
     times = array("d", (time for _, time in clock.times((None, t * tick) for t in ticks)))
     resets = [offset - clock.offsets[0] for offset in clock.offsets[1:]]
     wraps = max(ticks, default=0) * tick >= _TRANSPORT_STREAM_WRAP
-    return Survey(times, resets, not resets and not wraps)
+    return Timestamps(times, resets, not resets and not wraps)

@@ -67,13 +67,8 @@ def _copy(clip: VideoClip, cut: Cut) -> bool:
         return False
     sound = sound_of(clip, start, end, cut.path.suffix) or Sound()
     arguments = [
-        *(
-            "-y",
-            *keyframe.seek,
-            "-itsoffset",
-            f"{-probe.origin - start:.6f}",
-            *input_arguments(probe.path),
-        ),
+        *("-y", *keyframe.seek, "-itsoffset", f"{-probe.origin - start:.6f}"),
+        *input_arguments(probe.path),
         *(*sound.input, "-map", f"0:V:{probe.stream}", *sound.output),
         *("-c:v", "copy", "-tag:v", _COPIED_CODECS[probe.codec], "-t", f"{end - start - 1e-4:.6f}"),
         *("-map_metadata", "-1", "-map_chapters", "-1", "-movflags", "+faststart"),

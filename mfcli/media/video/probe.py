@@ -203,8 +203,7 @@ def _nominal_rate(found: dict[str, tuple[str, ...]], mean: Fraction | None) -> F
 
 def _one_channel(format: FrameFormat, number: int) -> FrameFormat:
     check_channel(number, len(format.plane_shapes))
-    colour = replace(format.colour, full_range=True)
-    return replace(format, planes="gray", colour=colour, black=0, white=2**format.bits - 1)
+    return format.as_gray()
 
 
 def colour_of(tags: Sequence[str], width: int, height: int) -> Colour:

@@ -127,15 +127,8 @@ class VideoWriter(_Encoder):
         self._sent = sent = _as_sent(suffix, format, lossless, has_alpha)
         self._converts_colours = not lossless and video_colour(format.icc) is None
         codec = _COMPACT if is_compact else _codec(suffix, sent, lossless, has_alpha)
-        output = [
-            *sound.input,
-            "-map",
-            "0:v",
-            "-vf",
-            _filters(suffix, sent, lossless),
-            *codec,
-            *sound.output,
-        ]
+        filters = _filters(suffix, sent, lossless)
+        output = [*sound.input, "-map", "0:v", "-vf", filters, *codec, *sound.output]
         super().__init__(path, sent, source, fourcc_of(sent, has_alpha), output)
 
     def write(self, frame: Frame, alpha: np.ndarray | None = None) -> None:
@@ -185,7 +178,7 @@ def check_video_writable(suffix: str) -> None:
 
 
 def holds_exactly(suffix: str, format: FrameFormat, has_alpha: bool) -> bool:
-    """Whether a lossless video of this type can be written. A GIF never is, and says so."""
+    """Whether a lossless video of this type can be written. GIF is let through, though lossy."""
     match suffix.lower():
         case ".gif":
             return format.is_yuv or format.dtype == np.uint8

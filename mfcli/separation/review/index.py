@@ -21,9 +21,8 @@ def write_index(file: Path, index: Path, pages: Iterable[Path]) -> None:
         found.update(Page(index).listed)
     clips = []
     for way in sorted({os.path.relpath(path, index.parent) for path in found}, key=natural_key):
-        with suppress(
-            OSError, ValueError, LookupError
-        ):  # it has gone, or is no longer as we wrote it
+        # It may have gone, or no longer be as we wrote it.
+        with suppress(OSError, ValueError, LookupError):
             if (page := Page(path := index.parent / way)).title:
                 clips.append((str(Path(way).parent / page.title), path, page.cards))
     cards = [card._replace(source=(name, path)) for name, path, each in clips for card in each]

@@ -18,7 +18,7 @@ from mfcli.separation.segmentation.network import probability
 
 _LEAST_CONTRAST = 12  # levels; with less between the two colours, the segmenter's edge stands
 _COLOUR_WORTH = 8  # in logits, so that the segmenter prevails only where it is all but certain
-_REACH = 2  # working pixels by which an edge may move outwards
+_REACH = 2  # working pixels by which an edge may move
 
 
 def full_mask(
@@ -53,7 +53,9 @@ def _with_edges(found: Segmentation, planes: Planes, number: int, window: Framin
     terms = np.zeros((5, *logits.shape), np.float32)
     for box in boxes_around(near, _REACH, size_of(logits)):
         terms[:4, *box] = _alpha_terms(frame[:, *box], background[:, *box], logits[box])
+        is_inner = dilated(-logits[box], _REACH) < 0  # no stripe there is cut out for its colour
         terms[4][box] = np.where(near[box], logits[box], -2 * _COLOUR_WORTH)
+        terms[4][box] += _COLOUR_WORTH * is_inner
     # From the levels of bands to the clip's own, and to votes on either side of a half.
     terms[:3] *= pyramid.gain[:, None, None]
     terms[3] -= np.tensordot(pyramid.origin, terms[:3], 1) + 0.5

@@ -17,7 +17,7 @@ from mfcli.separation.segmentation.network import (
     SURE,
     shipped_segmenter,
 )
-from mfcli.separation.segmentation.patches import Patches
+from mfcli.separation.segmentation.patches import Patches, sizes
 from mfcli.separation.settings import Scope
 
 _NEW_VALUE = 12  # levels; more than noise, blur and exposure change in a few frames
@@ -54,9 +54,7 @@ def segment(
     if scope.min_size > 1:
         patches = Patches(objects > 0)
         boxes = patches.geometry()[1]
-        objects[patches.mask_of((boxes[:, 2:] - boxes[:, :2]).max(axis=1) < scope.min_size)] = (
-            NOTHING
-        )
+        objects[patches.mask_of(sizes(boxes) < scope.min_size)] = NOTHING
     if scope.region is not None:
         objects[~scope.region] = NOTHING
     coverage = cv2.countNonZero(positive(objects)) / objects.size
@@ -87,7 +85,6 @@ def drop_slipping(window: Window, number: int, comparison: Comparison, logits: n
         is_new |= np.maximum(luma - dilated(then, 1), -dilated(-then, 1) - luma) > _NEW_VALUE
     found = logits[OBJECT].max(axis=0) > 0
     patches = Patches(found | (logits[DISTURBED] > 0))
-    is_moving = patches.mask_of(
-        patches.sums(is_new) > np.sqrt(patches.areas)
-    )  # much of its outline
+    # The root of its area is a fair part of its outline.
+    is_moving = patches.mask_of(patches.sums(is_new) > np.sqrt(patches.areas))
     np.copyto(logits, NOTHING, where=dilated(is_moving.view(np.uint8), 1) == 0)

@@ -6,9 +6,17 @@ from pathlib import Path
 
 import numpy as np
 
+from mfcli.background.bands import blocks_of
 from mfcli.background.filters import dilated
 from mfcli.background.samples import Comparison
-from mfcli.separation.segmentation.attention import LARGEST_SPECK, changes, doubled, places_around
+from mfcli.separation.segmentation.attention import (
+    LARGEST_SPECK,
+    MARGIN,
+    WIDE_MARGIN,
+    changes,
+    doubled,
+)
+from mfcli.separation.segmentation.mosaic import Mosaic
 from mfcli.separation.segmentation.patches import Patches
 
 WEIGHTS = Path(__file__).with_name("segmenter.onnx")
@@ -17,6 +25,7 @@ OBJECT, GHOST, DISTURBED = slice(0, 4), 4, 5
 """The planes of logits: an object at each pixel of a block; an object in the *model*, where the
 frame shows the place empty; and an object, its shadow or its reflection."""
 NOTHING = np.float32(-10)
+_CHEAP = 600  # pixels of the bands; with fewer changed, more context costs next to nothing
 SURE, _CERTAIN = 1, 4  # logits, for odds of about 3 and 50 to 1
 
 
@@ -35,29 +44,34 @@ class Segmenter:
         providers = ["CPUExecutionProvider"]
         self._session = onnxruntime.InferenceSession(weights.read_bytes(), options, providers)
 
-    def __call__(self, comparison: Comparison, statistics: np.ndarray) -> np.ndarray | None:
+    def __call__(
+        self, comparison: Comparison, statistics: np.ndarray, is_thorough: bool = False
+    ) -> np.ndarray | None:
         """(6, h, w) logits, or None if the frame matches its background.
 
-        The network sees only the rows and columns in which something has changed, side by side.
-        It sees those with specks again, enlarged.
+        The network sees only the parts in which something has changed, side by side. It sees those
+        with specks again, enlarged.
         """
-        anything, specks, distinct = changes(comparison, statistics)
-        if not anything.any():
+        if (changed := changes(comparison, statistics)) is None:
             return None
         inputs = [*comparison[:2], comparison.previous[None], statistics]
         logits = np.full(comparison.frame.shape, NOTHING)
-        places = places_around(anything)
-        for plane, found in zip(logits, self._run(_taken(inputs, places)), strict=True):
-            plane.put(places, found)
-        if specks.any():
-            places = places_around(specks)
-            pixels = self._run(doubled(_taken(inputs, places)))[OBJECT].max(axis=0)
-            is_near = dilated(specks.view(np.uint8), 1).take(places) > 0
-            for number, plane in enumerate(logits[OBJECT]):
-                found = np.maximum(pixels[number // 2 :: 2, number % 2 :: 2], plane.take(places))
-                plane.put(places[is_near], found[is_near])
-        _drop_doubtful(logits, distinct)
+        is_wide = is_thorough or np.count_nonzero(changed.anything) < _CHEAP
+        mosaic = Mosaic(changed.anything, WIDE_MARGIN if is_wide else MARGIN)
+        mosaic.put(self._run(list(map(mosaic.of, inputs))), logits)
+        if changed.specks.any():
+            self._add_specks(inputs, changed.specks, logits[OBJECT])
+        _drop_doubtful(logits, changed.distinct)
         return logits
+
+    def _add_specks(
+        self, inputs: list[np.ndarray], specks: np.ndarray, objects: np.ndarray
+    ) -> None:
+        mosaic = Mosaic(specks, 2 * MARGIN)  # they lack the halo of other changes
+        pixels = self._run(doubled(list(map(mosaic.of, inputs))))[OBJECT].max(axis=0)
+        is_near = mosaic.of(dilated(specks.view(np.uint8), 1)[None]) > 0
+        found = mosaic.of(objects)
+        mosaic.put(np.maximum(found, blocks_of(pixels), out=found, where=is_near), objects)
 
     def _run(self, inputs: list[np.ndarray]) -> np.ndarray:
         feed = {name: planes[None] for name, planes in zip(INPUTS, inputs, strict=True)}
@@ -74,10 +88,6 @@ def _drop_doubtful(logits: np.ndarray, distinct: np.ndarray) -> None:
     is_kept = is_certain | has_sure & (stands_out | (patches.areas > LARGEST_SPECK))
     if not is_kept.all():
         np.minimum(logits[OBJECT], -1e-3, out=logits[OBJECT], where=patches.mask_of(~is_kept))
-
-
-def _taken(inputs: list[np.ndarray], places: np.ndarray) -> list[np.ndarray]:
-    return [planes.reshape(len(planes), -1).take(places, axis=1) for planes in inputs]
 
 
 def probability(logits: np.ndarray) -> np.ndarray:

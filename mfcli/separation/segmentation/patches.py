@@ -35,3 +35,8 @@ class Patches:
             np.minimum.at(boxes[axis], self.owners, values)
             np.maximum.at(boxes[axis + 2], self.owners, values + 1)
         return centres.T, boxes.T.astype(float)
+
+
+def sizes(boxes: np.ndarray) -> np.ndarray:
+    """The longer side of each box."""
+    return (boxes[..., 2:] - boxes[..., :2]).max(axis=-1)

@@ -13,7 +13,7 @@ from mfcli.background.filters import interpolated, percentile, quantiles, ratio
 from mfcli.background.samples import Observations
 from mfcli.background.subspace import LEAST_NOISE
 
-_SHARES = (0.03, 0.2, 0.8, 0.97)  # the outer two are the second sample from each end
+_SHARES = (0.03, 0.2, 0.8, 0.97)  # of 64 samples, the outer two are the second from each end
 _ENOUGH = 4  # samples, under which a pixel's variance is helped by its neighbours'
 _MID_GREY = 128
 

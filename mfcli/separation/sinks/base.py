@@ -22,9 +22,13 @@ class Needs(Flag):
     FRAMES = auto()
     """The input at full size."""
     BACKGROUND = auto()
-    """The model at full size."""
+    """Each frame's L at full size."""
+    PLATE = auto()
+    """The plate at full size. `BACKGROUND` implies it."""
     COEFFICIENTS = auto()
-    """Each frame's place in the model, which masks and frames bring with them."""
+    """Each frame's place in the model. `MASKS` and `FRAMES` imply it."""
+    BUSIEST = auto()
+    """Each window's frame with the most foreground."""
 
 
 EVERYTHING = Needs.MASKS | Needs.FRAMES | Needs.BACKGROUND
@@ -33,8 +37,8 @@ EVERYTHING = Needs.MASKS | Needs.FRAMES | Needs.BACKGROUND
 class FinishedWindow(NamedTuple):
     model: Model
     coefficients: list[np.ndarray]
+    """Each frame's."""
     busiest: Separated | None
-    """Each frame's, and the frame with the most foreground, if any sink needs frames."""
 
 
 class Sink:
@@ -48,7 +52,7 @@ class Sink:
 
     @staticmethod
     def prepare(frame: Separated) -> Any:
-        """What `take` is to get of a frame. Threads do this for several frames at once."""
+        """What `take` is to get of a frame. Threads or forks do this for several at once."""
 
     @staticmethod
     def prepare_window(window: FinishedWindow) -> Any:

@@ -39,7 +39,7 @@ class _WindowFactors(NamedTuple):
 class FactorSink(Sink, ABC):
     """Names each window's arrays. They carry a number, unless there is only one window."""
 
-    needs = Needs.BACKGROUND | Needs.COEFFICIENTS
+    needs = Needs.PLATE | Needs.COEFFICIENTS
 
     def __init__(self) -> None:
         self._windows, self._frames, self._has_pan = 0, 0, False

@@ -67,7 +67,7 @@ class Stack(Sink):
 class BusiestFrame(Sink):
     """Hands the frame with the most foreground to `show`."""
 
-    needs = EVERYTHING
+    needs = EVERYTHING | Needs.BUSIEST
 
     def __init__(self, show: Callable[[Snapshot], None]) -> None:
         self._show = show

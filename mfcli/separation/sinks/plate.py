@@ -55,7 +55,7 @@ class _Scene:
 class Plate(Sink):
     """That of the longest scene. It is written to `path`, or else kept."""
 
-    needs = Needs.BACKGROUND
+    needs = Needs.PLATE
 
     def __init__(self, path: Path | None) -> None:
         self._path = path

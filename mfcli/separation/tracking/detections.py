@@ -48,12 +48,8 @@ class Detections:
         areas = self.areas[blobs]
         return union(self.boxes[blobs]), areas @ self.centres[blobs] / areas.sum(), areas.sum()
 
-    def pixels(self, blobs: list[int]) -> tuple[np.ndarray, np.ndarray]:
-        """The rows and the columns that some blobs cover."""
-        return np.divmod(self.places(blobs), self.shape[1])
-
     def places(self, blobs: list[int]) -> np.ndarray:
-        """The same, as flat indices."""
+        """The flat indices of the pixels that some blobs cover."""
         return self._places[self._are_in(blobs)]
 
     def labels(self) -> np.ndarray:
@@ -88,11 +84,6 @@ def union(boxes: np.ndarray) -> np.ndarray:
 def slices(box: np.ndarray | Edges) -> tuple[slice, slice]:
     left, top, right, bottom = (max(0, round(each)) for each in box)
     return np.s_[top:bottom, left:right]
-
-
-def sizes(boxes: np.ndarray) -> np.ndarray:
-    """The longer side of each box."""
-    return (boxes[..., 2:] - boxes[..., :2]).max(axis=-1)
 
 
 def gaps(some: np.ndarray, others: np.ndarray) -> np.ndarray:

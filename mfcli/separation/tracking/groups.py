@@ -5,7 +5,8 @@ from functools import cache
 
 import numpy as np
 
-from mfcli.separation.tracking.detections import Detections, sizes
+from mfcli.separation.segmentation.patches import sizes
+from mfcli.separation.tracking.detections import Detections
 from mfcli.separation.tracking.track import Track
 
 _POINTS = 120  # of an object; they place it to a fraction of a pixel
@@ -18,62 +19,59 @@ _EXPLAINED = 0.6  # of a blob; with less, the objects in it no longer look as th
 
 
 class Template:
-    """An object's pixels around its centroid."""
+    """An object's pixels, as flat indices into the frame in which it was last alone."""
 
     def __init__(self, track: Track) -> None:
-        self.look = detections, blobs = track.look
-        rows, columns = detections.pixels(blobs)
-        self.pixels = np.stack([columns, rows], axis=1) - detections.joined(blobs)[1]
-        some = slice(None, None, math.ceil(len(rows) / _POINTS))
-        self.points, self.tones = self.pixels[some], detections.luma[rows[some], columns[some]]
+        detections, blobs = track.appearance
+        self.centre, self.pixels = detections.joined(blobs)[1], detections.places(blobs)
+        self.points = self.pixels[:: math.ceil(len(self.pixels) / _POINTS)]
+        self.tones = detections.luma.take(self.points)
 
 
 def place(
     tracks: list[Track], templates: list[Template], detections: Detections, blobs: list[int]
 ) -> bool:
     """Move each track to where it best covers what the others leave, if that explains the blobs."""
-    shape = detections.shape
-    inside, claims = np.zeros(math.prod(shape), bool), np.zeros(math.prod(shape), np.int8)
+    width, count = detections.shape[1], math.prod(detections.shape)
+    inside, claims = np.zeros(count, bool), np.zeros(count, np.int8)
     inside[blob_places := detections.places(blobs)] = True
-    shifts = np.zeros((len(tracks), 2))
 
-    def covered(i: int) -> np.ndarray:
-        return _indices(templates[i].pixels + (tracks[i].centre + shifts[i]), shape)
+    def offset(way: np.ndarray) -> int:
+        across, down = way.tolist()
+        return round(down) * width + round(across)
 
-    for i in range(len(tracks)):
-        claims[covered(i)] += 1
-    evident = []
-    for i, (track, template) in enumerate(zip(tracks, templates, strict=True)):
-        claims[covered(i)] -= 1
+    def covered(template: Template, way: np.ndarray) -> np.ndarray:
+        return np.minimum(np.maximum(template.pixels + offset(way), 0), count - 1)
+
+    ways = [track.centre - each.centre for track, each in zip(tracks, templates, strict=True)]
+    predicted = list(map(covered, templates, ways))
+    for pixels in predicted:
+        claims[pixels] += 1
+    shifts, evident = [], []
+    for track, template, way, pixels in zip(tracks, templates, ways, predicted, strict=True):
+        claims[pixels] -= 1
         stride = math.ceil(sizes(track.box) / (10 * _STEPS))
-        # The pixels lie on a grid, and so does every place that is tried.
-        rounding = np.rint(corner := template.points[0] + track.centre) - corner
-        places = _indices(template.points + track.centre + rounding, shape)
-        places = places + stride * (_steps() @ (1, shape[1]))[:, None]
+        places = template.points + (offset(way) + stride * (_steps() @ (1, width)))[:, None]
         likeness = (
             1 - np.abs(detections.luma.take(places, mode="clip") - template.tones) / _OTHER_TONE
         )
         is_inside = inside.take(places, mode="clip")
         is_own = is_inside & (claims.take(places, mode="clip") == 0)
-        fits = (is_inside * (1 + likeness.clip(0)) + is_own).mean(axis=1) / 2
-        moves = stride * _steps() + rounding
-        scores = _SHARPNESS * fits - _PRIOR * np.square(moves / stride).sum(axis=1)
-        odds = np.exp(scores - scores.max())
-        shifts[i] = odds @ moves / odds.sum()
-        evident.append(is_own[scores.argmax()].mean() > _EVIDENT)
-        claims[covered(i)] += 1
-    explained = np.count_nonzero(claims[blob_places])
-    if explained < _EXPLAINED * detections.areas[blobs].sum():
+        fits = (is_inside * (1 + np.maximum(likeness, 0)) + is_own).sum(axis=1)
+        # The pixels lie on a grid, and so does every place that is tried.
+        moves = stride * _steps() + (np.rint(way) - way)
+        scores = _SHARPNESS / (2 * len(template.points)) * fits
+        scores -= _PRIOR * np.square(moves / stride).sum(axis=1)
+        odds = np.exp(scores - scores[best := scores.argmax()])
+        shifts.append(odds @ moves / odds.sum())
+        evident.append(int(np.count_nonzero(is_own[best])) > _EVIDENT * len(template.points))
+        claims[covered(template, way + shifts[-1])] += 1
+    if np.count_nonzero(claims[blob_places]) < _EXPLAINED * len(blob_places):
         return False
     evident[0] = True
     for track, shift, is_evident in zip(tracks, shifts, evident, strict=True):
         track.see_in_group(shift, is_evident)
     return True
-
-
-def _indices(points: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    columns, rows = np.rint(points).astype(np.intp).T
-    return np.ravel_multi_index((rows, columns), shape, mode="clip")
 
 
 @cache

@@ -46,7 +46,7 @@ class Motion:
         self._track = track = sighting.track
         self._run = deque([self._mark(detections)])
         self.has_moved = self.stands_out = self._is_moving = False
-        self._steadiness, self._seen_at = 1, detections.time
+        self._steadiness, self._seen_at, self._look_due = 1, detections.time, -math.inf
         self._has_arrived = bool(
             before
             and self._is_prominent(sighting, detections)
@@ -117,9 +117,13 @@ class Motion:
         """Whether its box has moved, and the picture too. At a parked car, only the mask does."""
         if _distance(self._last, self._waypoint(detections)) < _STEP:
             return False
-        return self._seen is None or _differs(
-            self._seen, detections, union(np.array([self._box, self._track.box])), _STEP
-        )
+        # Under way, it is enough to look at the picture now and then.
+        if self._seen is None or (self._is_moving and detections.time < self._look_due):
+            return True
+        box = union(np.array([self._box, self._track.box]))
+        if has_stepped := _differs(self._seen, detections, box, _STEP):
+            self._look_due = detections.time + _REST / 4
+        return has_stepped
 
     def _mark(self, detections: Detections) -> Waypoint:
         self._last, self._box = self._waypoint(detections), self._track.box

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mfcli.background.camera.homography import transformed
-from mfcli.separation.tracking.detections import Detections, sizes
+from mfcli.separation.segmentation.patches import sizes
+from mfcli.separation.tracking.detections import Detections
 
 CONFIRMED = 5
 """Sightings. Rain and noise line up by chance in two or three frames, but not in so many."""
@@ -21,14 +22,14 @@ class Sighting(NamedTuple):
     """If not, it shares the blobs with other objects, and its place within them is an estimate."""
 
 
-class Look(NamedTuple):
+class Appearance(NamedTuple):
     detections: Detections
     blobs: list[int]
 
 
 class Track:
     def __init__(self, number: int, detections: Detections, blobs: list[int]) -> None:
-        self.number, self.look = number, Look(detections, blobs)
+        self.number, self.appearance = number, Appearance(detections, blobs)
         self.box, self.centre, self.area = detections.joined(blobs)
         self.whole_area, self.whole_size = self.area, float(sizes(self.box))
         """As they were before it began to pass behind something."""
@@ -72,7 +73,7 @@ class Track:
         self.is_steady = is_on_course and 0.5 < area / self.area < 2
         self._steer(likeness * (centre - self.centre), min(self.sightings, _MEMORY))
         self.box, self.centre, self.area, self.evident_at = box, centre, area, self._time
-        self.look = Look(detections, blobs)
+        self.appearance = Appearance(detections, blobs)
 
     def see_in_group(self, shift: np.ndarray, is_evident: bool) -> None:
         self._steer(shift, _MEMORY_IN_GROUP)

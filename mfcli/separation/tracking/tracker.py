@@ -5,7 +5,8 @@ from itertools import compress, count
 
 import numpy as np
 
-from mfcli.separation.tracking.detections import Detections, gaps, sizes
+from mfcli.separation.segmentation.patches import sizes
+from mfcli.separation.tracking.detections import Detections, gaps
 from mfcli.separation.tracking.groups import Template, place
 from mfcli.separation.tracking.track import CONFIRMED, Sighting, Track
 

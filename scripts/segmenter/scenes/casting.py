@@ -57,6 +57,8 @@ class Casting:
 
     def movers(self) -> list[Actor]:
         dice = self._dice
+        if self._troupe == "animals" and dice.chance(0.5):
+            return self._shoal()
         most = max(0.6, min(14, 0.6 * math.prod(self._shape) / self._size**2))
         crowd = dice.log_uniform(0.15, most) if dice.chance(0.7) else most * dice.uniform(0.5, 1)
         if self._troupe == "specks" and dice.chance(0.6):
@@ -70,6 +72,20 @@ class Casting:
         while present < crowd and len(actors) < _MOST_ACTORS:
             actors.append(self._mover(dice.chance(lingering)))
             present += actors[-1].path.covers(self._times).mean()
+        return actors
+
+    def _shoal(self) -> list[Actor]:
+        """Some roam, and others keep to one place, which is then seldom empty."""
+        dice, haunt, actors = self._dice, self._anywhere(0), []
+        size, pace = min(self._size, dice.uniform(15, 45)), dice.log_uniform(0.02, 0.2)
+        for _ in range(dice.randint(5, 16)):
+            is_home = dice.chance(0.45)
+            place = haunt if is_home else self._anywhere(0)
+            reach = (size * dice.uniform(0.3, 1) if is_home else 60) * dice.arrays.uniform(
+                0.4, 1, 2
+            )
+            path = paths.wandering(dice, place, reach, size * pace, self._duration)
+            actors.append(self._actor(path, size, place, dice.direction()))
         return actors
 
     def wall(self) -> Actor:

@@ -98,9 +98,9 @@ class Scene:
         )[0]
         self._actors = casting.movers() if dice.chance(0.93) else []
         self._swarm = None
-        if setting == "laboratory" and dice.chance(0.3):
+        if setting == "laboratory" and dice.chance(0.4):
             level = dice.uniform(10, 190)
-            self._ground = grounds.surface(dice, shape, dice.colour(level, 0.03), 0.02)
+            self._ground = grounds.surface(dice, shape, dice.colour(level, 0.02), 0.02)
             self._swarm, self._behind = Swarm(dice, shape, level), []
             self._actors = self._actors[: dice.randint(0, 1)]
         if dice.chance(0.07):
@@ -110,8 +110,9 @@ class Scene:
         self._railings = grounds.railings(dice, shape) if dice.chance(0.15) else None
         self._railing_paint = grounds.surface(dice, shape, dice.colour())
         self._misalignment = Misalignment(dice, shape, duration) if dice.chance(0.27) else None
-        is_grey = is_thermal or dice.chance(0.6 if setting in ("water", "laboratory") else 0.25)
-        is_clean = dice.chance(0.65 if troupe == "specks" else 0.22) or bool(self._swarm)
+        is_often_grey = setting in ("water", "laboratory") and not self._swarm
+        is_grey = is_thermal or dice.chance(0.6 if is_often_grey else 0.25)
+        is_clean = dice.chance(0.65 if troupe == "specks" or self._swarm else 0.22)
         is_night = dice.chance(0.16) and not self._swarm
         self._sensor = Sensor(dice, duration, is_grey, is_night, is_clean)
 

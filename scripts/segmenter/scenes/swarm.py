@@ -15,15 +15,20 @@ class Swarm:
     def __init__(self, dice: Dice, shape: Shape, level: float) -> None:
         """`level` is that of the ground."""
         self._rng, self._shape, self._time = dice.arrays, shape, 0.0
-        self._radius = dice.log_uniform(0.55, 2.2)
-        count = int(dice.log_uniform(0.002, 0.03) * np.prod(shape) / (1 + self._radius**2))
+        is_suspension = dice.chance(0.5)  # a deep one, whose particles are many, small and faint
+        self._radius = dice.log_uniform(0.55, 1.5 if is_suspension else 2.2)
+        density = dice.log_uniform(*(0.012, 0.05) if is_suspension else (0.002, 0.03))
+        count = int(density * np.prod(shape) / (1 + self._radius**2))
         self._places = self._rng.uniform(0, 1, (count, 3)) * (*shape, 2)
         self._strengths = np.exp(self._rng.normal(0, dice.uniform(0, 0.25), count))
-        self._depth = dice.uniform(1, _FOCAL_PLANES - 1) * dice.chance(0.7)
+        self._depth = dice.uniform(1, _FOCAL_PLANES - 1) * (is_suspension or dice.chance(0.5))
         self._diffusion = dice.log_uniform(0.15, 1.2) * np.array([1, 1, 0.05])
         self._drift = np.append(dice.direction() * dice.log_uniform(0.01, 0.6), 0)
         room = -level if level > 60 and dice.chance(0.75) else 255 - level
-        self._contrast = np.sign(room) * max(18, abs(room) * dice.log_uniform(0.12, 1))
+        strong = max(18, abs(room) * dice.log_uniform(0.12, 1))
+        self._contrast = np.sign(room) * (dice.log_uniform(16, 50) if is_suspension else strong)
+        self._tint = dice.colour(100, dice.uniform(0, 0.25))[:, None, None] / 100
+        self._speckle = dice.log_uniform(2, 12) * dice.chance(0.7)  # of false colour
         self._halo = dice.uniform(0, 0.5) * dice.chance(0.4)
 
     def __call__(self, picture: np.ndarray, cover: np.ndarray, time: float) -> None:
@@ -38,7 +43,9 @@ class Swarm:
             layer = blurred(self._points(shares), radius) * (2 * np.pi * self._radius**2)
             spots += layer - self._halo * blurred(layer, 1.5 * radius)
             sharp += layer * (plane < 2)
-        picture += self._contrast * np.minimum(spots, 1.3)
+        picture += self._tint * self._contrast * np.minimum(spots, 1.3)
+        speckle = blurred(self._rng.standard_normal(picture.shape, np.float32), 1)
+        picture += self._speckle * (speckle - speckle.mean(axis=0))
         peaks = cv2.dilate(sharp, np.ones((2 * int(1.5 * self._radius + 1) + 1,) * 2))
         np.maximum(cover, ramp(sharp / (peaks + 1e-6) - 0.4, 0.3) * (peaks > 0.3), out=cover)
 
