@@ -11,7 +11,7 @@ BENCHMARKS ?= speed jobs scaling masks events watching composites looks stacks c
 
 # Debian's packages with the photographs that the segmenter's scenes are made from.
 PHOTOGRAPHS := lomiri-wallpapers-16.04 lomiri-wallpapers-20.04 mate-backgrounds palapeli-data \
-	plasma-workspace-wallpapers
+	plasma-workspace-wallpapers tuxpaint-stamps-default
 
 .PHONY: demo test lint package bench train clean
 .PRECIOUS: $(VENV)/.with-%

@@ -1,6 +1,7 @@
 """Training examples: a scene is filmed, and the real background model is run on it."""
 
-from functools import cache
+from functools import lru_cache
+from itertools import repeat
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,12 +14,12 @@ from mfcli.background.samples import Observations
 from mfcli.background.subspace import Projection
 from mfcli.separation.alternation import REFITS, Round, alternate
 from mfcli.separation.segmentation.network import Segmenter
-from scripts.segmenter.scenes import photographs
+from mfcli.threads import available_cpus, share_cpus
+from scripts.segmenter.packing import Example, packed, with_mosaics
+from scripts.segmenter.scenes import cutouts, photographs
 from scripts.segmenter.scenes.dice import Dice
 from scripts.segmenter.scenes.scene import Scene
 
-FRAME, BACKGROUND, PREVIOUS = slice(0, 6), slice(6, 12), slice(12, 13)
-"""The planes of an example's inputs."""
 _UNSEEN = 6  # frames of a long clip that are no samples, as most frames are not
 _EXAMPLES = 4, 6  # from an earlier fit, and from the last
 _LEVELS = np.array([0, 128, 128], np.float32), np.ones(3, np.float32)
@@ -34,14 +35,15 @@ class Clip(NamedTuple):
     empty_scene: np.ndarray | None
 
 
-def write_examples(seed: int, photograph_folder: Path, teacher: Path | None, folder: Path) -> None:
+def write_examples(seed: int, pictures: Path, teacher: Path | None, folder: Path) -> None:
     """Write a scene's examples. Without a `teacher` to segment the samples, there is one fit."""
     cv2.setNumThreads(1)
+    share_cpus(available_cpus())
     dice = Dice(seed)
-    clip = _film(dice, photographs.load(photograph_folder))
+    clip = _film(dice, pictures)
     samples = Observations(clip.frames[: clip.sampled], clip.previous[: clip.sampled])
     is_textbook = dice.chance(0.05)  # as from --method svd, which objects leave traces in
-    model = None
+    model, examples = None, []
 
     def fit(samples: Observations, weights: np.ndarray, is_rough: bool) -> np.ndarray:
         nonlocal model
@@ -58,18 +60,14 @@ def write_examples(seed: int, photograph_folder: Path, teacher: Path | None, fol
             chosen = _choose(dice, clip, counts.pop(number), is_last=number == REFITS)
             frames = clip.frames[chosen]
             backgrounds = model.predict(model.project(frames).relit)
-            inputs = np.concatenate([frames, backgrounds, clip.previous[chosen, None]], axis=1)
-            np.savez(
-                folder / f"{seed}-{number}.npz",
-                inputs=inputs.astype(np.float16),
-                statistics=round_.statistics.astype(np.float16),
-                labels=clip.labels[chosen],
-            )
+            inputs = frames, backgrounds, clip.previous[chosen, None], repeat(round_.statistics)
+            examples += with_mosaics(list(map(Example, *inputs, clip.labels[chosen])))
         if not counts:
-            return
+            break
+    np.savez(folder / f"{seed}.npz", **packed(examples, dice.arrays)._asdict())
 
 
-@cache
+@lru_cache(1)
 def _segmenter(weights: Path) -> Segmenter:
     return Segmenter(weights)
 
@@ -101,13 +99,13 @@ def _timeline(dice: Dice) -> tuple[np.ndarray, np.ndarray]:
     return samples, dice.arrays.uniform(*later, _UNSEEN).astype(int)
 
 
-def _film(dice: Dice, pictures: list[np.ndarray]) -> Clip:
+def _film(dice: Dice, pictures: Path) -> Clip:
     samples, others = _timeline(dice)
     wanted = np.concatenate([samples, others])
     before = wanted - (1 if len(others) else samples[0])
     times = np.unique([*wanted, *before])
     knows_scene = dice.chance(0.07)  # as from --background
-    scene = Scene(dice, pictures, wanted, knows_scene)
+    scene = Scene(dice, photographs.load(pictures), cutouts.load(pictures), wanted, knows_scene)
     extra = np.zeros(int(knows_scene))
     footage = scene.film(np.append(times, extra), np.append(times >= 0, extra > 0))
     height, width = scene.shape

@@ -130,7 +130,7 @@ class UNet(nn.Module):
 class _Exported(nn.Module):
     def __init__(self, network: UNet) -> None:
         super().__init__()
-        self.network = copy.deepcopy(network)
+        self.network = copy.deepcopy(network).cpu()
         with torch.no_grad():
             self.network.head[-1].bias[OBJECT] += _REAL_FOOTAGE_BIAS
 

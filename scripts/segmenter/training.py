@@ -1,151 +1,36 @@
 """Training the network on crops of the examples."""
 
-from collections.abc import Iterable, Iterator
-from itertools import cycle, repeat
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
-import cv2
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from mfcli.background.bands import COARSE, LUMA
-from mfcli.background.filters import dilated
-from mfcli.background.samples import Comparison
-from mfcli.separation.segmentation.attention import MARGIN, changes
-from mfcli.separation.segmentation.mosaic import Mosaic
-from mfcli.separation.segmentation.network import GHOST
-from mfcli.separation.segmentation.statistics import Plane
-from scripts.segmenter.examples import BACKGROUND, FRAME, PREVIOUS
-from scripts.segmenter.network import UNet, features
+from mfcli.separation.segmentation.network import DISTURBED, GHOST, OBJECT
+from scripts.segmenter.network import UNet
+from scripts.segmenter.packing import CROP
+from scripts.segmenter.pool import Pool
 
-_STATISTICS, _LABELS = slice(PREVIOUS.stop, -6), slice(-6, None)  # in an example
-_CROP, _BATCH_PIXELS = 80, 64_000
-_SHAPES = (_CROP, _CROP), (_CROP, _CROP), (48, _CROP), (32, 40)  # of crops; mosaics can be small
+DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+_IS_GPU = DEVICE.type == "cuda"
+_PRECISION = torch.bfloat16 if _IS_GPU else torch.float32
+_SHAPES = (CROP, CROP), (48, CROP), (CROP, CROP), (32, 40)  # of crops; mosaics can be small
 _MUON_RATE, _ADAM_RATE, _WEIGHT_DECAY = 0.0025, 0.0012, 0.02
-_WARM_UP, _COOL_DOWN = 300, 0.35  # steps; share of the steps
-_LEAST_TRACE, _TRACE_REACH = 2, 8  # levels above the noise; pixels of the bands
-_MOST_EXAMPLES = 27_000  # about 11 GB
-_PRECISION = torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
-# The features are kept as bytes, which spares each step much of its memory traffic.
-_STEPS_PER_UNIT = torch.tensor([127] * 20 + [28] * 12)
-# For the four pixels of a block, the ghost and the disturbance, in every pixel of a crop.
-_ENTROPY_WEIGHTS = torch.tensor([0.75, 0.75, 0.75, 0.75, 3, 0.5]).repeat(_CROP**2)
-_IS_OBJECT = torch.tensor([1.0, 1, 1, 1, 0, 0]).repeat(_CROP**2)
+_WARM_UP, _COOL_DOWN = 300, 0.6  # steps; share of the steps
 
 
-class Examples:
-    """The latest examples, in memory. Those that the network gets wrong are drawn more often."""
+def losses(logits: Tensor, labels: Tensor) -> Tensor:
+    """For each crop, cross-entropy plus Dice, which gives a speck the weight of a lorry.
 
-    def __init__(self, seed: int) -> None:
-        self._rng = np.random.default_rng(seed)
-        self._items: list[tuple[np.ndarray, np.ndarray]] = []
-        self._losses = np.zeros(0)
-
-    def add(self, paths: Iterable[Path]) -> None:
-        for path in paths:
-            with np.load(path) as file:
-                statistics = file["statistics"].astype(np.float32)
-                frames = file["inputs"].astype(np.float32)
-                examples = [
-                    np.concatenate([inputs, statistics, _evident(inputs, labels, statistics)])
-                    for inputs, labels in zip(frames, file["labels"], strict=True)
-                ]
-            self._items += map(_as_bytes, [*examples, *_mosaics(examples)])
-        self._losses = np.append(self._losses, np.ones(len(self._items) - len(self._losses)))
-        self._items, self._losses = self._items[-_MOST_EXAMPLES:], self._losses[-_MOST_EXAMPLES:]
-
-    def batch(self) -> tuple[np.ndarray, Tensor, Tensor]:
-        """The numbers of some examples, and crops of their features and labels, channels last."""
-        # Capped, since the very hardest are those whose objects cannot be seen at all.
-        odds = np.cumsum(self._losses.clip(0.1, 0.5))
-        shape = self._rng.choice(_SHAPES)
-        chosen = np.searchsorted(
-            odds, self._rng.uniform(0, odds[-1], _BATCH_PIXELS // shape.prod())
-        )
-        crops = map(self._crop, chosen, repeat(shape), cycle([False, True]))
-        inputs, labels = (np.stack(each) for each in zip(*crops, strict=True))
-        x = torch.from_numpy(inputs).to(_PRECISION).div_(_STEPS_PER_UNIT.to(_PRECISION))
-        return chosen, x, torch.from_numpy(labels)
-
-    def report(self, chosen: np.ndarray, losses: np.ndarray) -> None:
-        self._losses[chosen] += 0.5 * (losses - self._losses[chosen])
-
-    def _crop(
-        self, index: int, shape: np.ndarray, is_mirrored: bool
-    ) -> tuple[np.ndarray, np.ndarray]:
-        inputs, labels = self._items[index]
-        room = np.subtract(labels.shape[:2], shape)
-        corner = self._rng.integers(0, room + 1)
-        sought = labels[..., self._rng.choice([0, GHOST])]
-        points = np.argwhere(sought if sought.any() else labels[..., 0])
-        if self._rng.random() < 0.6 and len(points):
-            point = points[self._rng.integers(len(points))]
-            corner = np.clip(point - self._rng.integers(8, shape - 8), 0, room)
-        box = np.s_[corner[0] : corner[0] + shape[0], corner[1] : corner[1] + shape[1]]
-        if not is_mirrored:
-            return inputs[box], labels[box]
-        mirrored = cv2.flip(inputs[box], 1), cv2.flip(labels[box], 1)
-        for each in mirrored:  # the first four channels are the pixels of a block, row by row
-            each[..., :4].view(np.uint16).byteswap(inplace=True)
-        return mirrored
-
-
-def _mosaics(examples: list[np.ndarray]) -> Iterator[np.ndarray]:
-    """What has changed in a scene's frames, packed as closely as the segmenter packs it."""
-    comparisons = (Comparison(x[FRAME], x[BACKGROUND], x[PREVIOUS][0]) for x in examples)
-    found = (changes(each, examples[0][_STATISTICS]) for each in comparisons)
-    nothing = np.zeros(examples[0].shape[1:], bool)
-    mask = np.vstack([each.anything if each else nothing for each in found])
-    if 0 < mask.mean() < 1 / 4:
-        planes = Mosaic(mask, MARGIN, _CROP).of(np.concatenate(examples, axis=1))
-        room = [(0, max(0, _CROP - side)) for side in planes.shape[1:]]
-        yield np.pad(planes, [(0, 0), *room], "wrap")
-
-
-def _as_bytes(example: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Its features and its labels, channels last."""
-    planes = torch.from_numpy(example)[None]
-    x = features(*(planes[:, each] for each in (FRAME, BACKGROUND, PREVIOUS, _STATISTICS)))
-    x = (x[0].permute(1, 2, 0) * _STEPS_PER_UNIT).round().clamp(-127, 127)
-    return x.to(torch.int8).contiguous().numpy(), cv2.merge(example[_LABELS].astype(np.uint8))
-
-
-def _evident(inputs: np.ndarray, labels: np.ndarray, statistics: np.ndarray) -> np.ndarray:
-    """The labels, less objects that the background has taken in without a trace.
-
-    To be asked for those teaches the network to see things in frames that match their background.
+    Both arguments are (crops, pixels, planes).
     """
-    residual = inputs[FRAME][COARSE] - inputs[BACKGROUND][COARSE]
-    noise = np.exp(statistics[Plane.NOISE])
-    size = np.linalg.norm(cv2.blur(cv2.merge(residual), (3, 3)), axis=2)
-    covered = (labels[5] > 0).view(np.uint8)
-    specks = covered - cv2.morphologyEx(covered, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
-    traces = covered * (size > _LEAST_TRACE + 1.5 * noise)
-    traces |= specks * (np.abs(residual[LUMA]) > _LEAST_TRACE + 2.5 * noise)  # the blur hides them
-    near = dilated(traces, _TRACE_REACH)
-    return np.stack([*(labels[:4] * near), labels[4], labels[5] * near])
-
-
-def losses(network: UNet, inputs: Tensor, labels: Tensor) -> Tensor:
-    with torch.autocast("cpu", enabled=_PRECISION is torch.bfloat16):
-        logits = network(inputs.permute(0, 3, 1, 2))
-    return _losses(logits.permute(0, 2, 3, 1).flatten(1), labels.flatten(1))
-
-
-@torch.compile(dynamic=False)
-def _losses(logits: Tensor, labels: Tensor) -> Tensor:
-    """For each crop, cross-entropy plus Dice, which gives a speck the weight of a lorry."""
-    logits = logits.float()
-    truth = ((labels / 255 - 0.42) * 3 + 0.5).clamp(
-        0, 1
-    )  # a pixel that is nearly half covered counts
-    entropy = functional.binary_cross_entropy_with_logits(logits, truth, reduction="none")
-    weights, is_object = (each[: logits.shape[1]] for each in (_ENTROPY_WEIGHTS, _IS_OBJECT))
-    found, objects = logits.sigmoid() * is_object, truth * is_object
+    truth = ((labels / 255 - 0.42) * 3 + 0.5).clamp(0, 1)  # nearly half covered counts
+    entropy = functional.binary_cross_entropy_with_logits(logits, truth, reduction="none").mean(1)
+    found, objects = logits[..., OBJECT].sigmoid().flatten(1), truth[..., OBJECT].flatten(1)
     dice = (found - objects).square().sum(1) / ((found.square() + objects.square()).sum(1) + 3)
-    return 6 * (entropy * weights).mean(1) + 0.5 * dice
+    return 3 * (entropy[:, OBJECT].mean(1) + entropy[:, GHOST]) + (entropy[:, DISTURBED] + dice) / 2
 
 
 class Muon(torch.optim.Optimizer):
@@ -154,62 +39,91 @@ class Muon(torch.optim.Optimizer):
     PyTorch's own takes only matrices, and not convolution kernels.
     """
 
-    def __init__(self, kernels: list[Tensor], rate: float) -> None:
+    def __init__(self, kernels: list[Tensor], rate: Tensor) -> None:
         super().__init__(kernels, {"lr": rate})
 
     @torch.no_grad()
     def step(self) -> None:
         (group,) = self.param_groups
-        for kernel in group["params"]:
-            momentum = self.state[kernel].setdefault("momentum", torch.zeros_like(kernel))
-            momentum.lerp_(kernel.grad, 0.07)
-            X = kernel.grad.lerp(momentum, 0.93).flatten(1)
-            X = (X / (X.norm() + 1e-12)).to(_PRECISION)
-            for _ in range(4):
-                gram = X @ X.T
-                X = torch.addmm(
-                    X, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), X, beta=3.4445
-                )
-            kernel.mul_(1 - group["lr"] * _WEIGHT_DECAY).sub_(
-                X.view(kernel.shape), alpha=group["lr"]
-            )
+        kernels = group["params"]
+        # Padded with zeros to one shape, which changes nothing, they are iterated all at once.
+        shape = max(map(len, kernels)), max(kernel[0].numel() for kernel in kernels)
+        gradients = kernels[0].new_zeros(len(kernels), *shape)
+        for kernel, padded in zip(kernels, gradients, strict=True):
+            _unpadded(padded, kernel).copy_(kernel.grad)
+        momentum = self.state[kernels[0]].setdefault("momentum", torch.zeros_like(gradients))
+        X = gradients.lerp(momentum.lerp_(gradients, 0.07), 0.93)
+        X = (X / (X.norm(dim=(1, 2), keepdim=True) + 1e-12)).to(_PRECISION)
+        for _ in range(5):
+            gram = X @ X.mT
+            X = X.baddbmm(gram.baddbmm(gram, gram, beta=-4.775, alpha=2.0315), X, beta=3.4445)
+        kept = 1 - group["lr"] * _WEIGHT_DECAY
+        for kernel, padded in zip(kernels, X.float() * group["lr"], strict=True):
+            kernel.mul_(kept).sub_(_unpadded(padded, kernel))
+
+
+def _unpadded(matrix: Tensor, kernel: Tensor) -> Tensor:
+    return matrix[: len(kernel), : kernel[0].numel()].unflatten(1, kernel.shape[1:])
 
 
 class Trainer:
     """Trains from the seed for `steps` in all, or goes on from `checkpoint` if that exists."""
 
-    def __init__(self, steps: int, seed: int, checkpoint: Path) -> None:
+    def __init__(self, pool: Pool, steps: int, batch: int, seed: int, checkpoint: Path) -> None:
         torch.manual_seed(seed)
-        self.network, self.step = UNet().to(memory_format=torch.channels_last), 0
-        self._steps, self._checkpoint = steps, checkpoint
+        torch.backends.cudnn.benchmark = True
+        self.network, self.step = UNet().to(DEVICE, memory_format=torch.channels_last), 0
+        self._pool, self._steps, self._batch, self._checkpoint = pool, steps, batch, checkpoint
         parameters = list(self.network.parameters())
         kernels = [p for p in parameters if p.ndim == 4 and min(p.shape[:2]) >= 16]
         others = [p for p in parameters if all(p is not kernel for kernel in kernels)]
-        adam = torch.optim.AdamW(others, _ADAM_RATE, weight_decay=0, fused=True)
-        self._optimizers = Muon(kernels, _MUON_RATE), adam
+        self._pace, self._total_loss, *rates = (torch.zeros((), device=DEVICE) for _ in range(4))
+        adam = torch.optim.AdamW(others, rates[1], weight_decay=0, fused=True, capturable=_IS_GPU)
+        self._optimizers = Muon(kernels, rates[0]), adam
+        self._steppers: dict[tuple[int, int], Callable[[], None]] = {}
         if checkpoint.exists():
-            self.step, *states = torch.load(checkpoint)
+            self.step, *states = torch.load(checkpoint, DEVICE)
             for part, state in zip((self.network, *self._optimizers), states, strict=True):
                 part.load_state_dict(state)
 
-    def run(self, examples: Examples, count: int) -> float:
+    def run(self, count: int) -> float:
         """Take so many steps, save the checkpoint, and return the mean loss."""
-        mean = np.mean([self._take_step(examples) for _ in range(count)])
+        self._steppers = self._steppers or {each: self._stepper(each) for each in set(_SHAPES)}
+        self._total_loss.zero_()
+        for _ in range(count):
+            self.step += 1
+            left = (self._steps - self.step) / (_COOL_DOWN * self._steps)
+            self._pace.fill_(min(1, self.step / _WARM_UP, left + 0.005))
+            self._steppers[_SHAPES[self.step % len(_SHAPES)]]()
         states = [part.state_dict() for part in (self.network, *self._optimizers)]
         torch.save([self.step, *states], self._checkpoint)
-        return float(mean)
+        return self._total_loss.item() / count
 
-    def _take_step(self, examples: Examples) -> float:
-        self.step += 1
-        left = (self._steps - self.step) / (_COOL_DOWN * self._steps)
-        pace = min(1, self.step / _WARM_UP, left + 0.01)
-        chosen, inputs, labels = examples.batch()
-        each = losses(self.network, inputs, labels)
+    def _stepper(self, shape: tuple[int, int]) -> Callable[[], None]:
+        """A GPU replays a recorded step: its kernels take less time than launching them would."""
+        step = partial(self._take_step, shape)
+        if not _IS_GPU:
+            return step
+        torch.cuda.synchronize()
+        with torch.cuda.stream(torch.cuda.Stream()):
+            for _ in range(3):  # at a pace of 0, to let cuDNN choose and the optimizers allocate
+                step()
+        torch.cuda.synchronize()
+        with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
+            step()
+        return graph.replay
+
+    def _take_step(self, shape: tuple[int, int]) -> None:
+        count = self._batch * CROP**2 // (shape[0] * shape[1])
+        chosen, inputs, labels = self._pool.batch(count, shape, _PRECISION)
+        with torch.autocast(DEVICE.type, torch.bfloat16, _IS_GPU, cache_enabled=False):
+            logits = self.network(inputs.permute(0, 3, 1, 2))
+        each = losses(logits.permute(0, 2, 3, 1).flatten(1, 2).float(), labels.flatten(1, 2))
         self.network.zero_grad()
         each.mean().backward()
         torch.nn.utils.clip_grad_norm_(self.network.parameters(), 2, foreach=True)
         for optimizer, rate in zip(self._optimizers, (_MUON_RATE, _ADAM_RATE), strict=True):
-            optimizer.param_groups[0]["lr"] = rate * pace
+            optimizer.param_groups[0]["lr"].copy_(rate * self._pace)
             optimizer.step()
-        examples.report(chosen, each.detach().numpy())
-        return each.mean().item()
+        self._pool.report(chosen, each.detach())
+        self._total_loss += each.detach().mean()

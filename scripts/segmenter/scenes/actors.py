@@ -9,7 +9,7 @@ import numpy as np
 
 from scripts.segmenter.scenes.dice import Dice
 from scripts.segmenter.scenes.fields import Shape, Wave
-from scripts.segmenter.scenes.figures import Figure
+from scripts.segmenter.scenes.figures import TEXTURE_CORNER, TEXTURE_SPAN, Figure
 from scripts.segmenter.scenes.paths import Path
 
 _PHASES = 10
@@ -35,14 +35,14 @@ class Pose(NamedTuple):
 
     def draw(self, canvas: np.ndarray, xy: np.ndarray, line_type: int = cv2.LINE_AA) -> None:
         for outline, colour in zip(self.outlines(xy), self.colours, strict=True):
-            cv2.fillConvexPoly(canvas, outline, colour, line_type, _SUBPIXEL_BITS)
+            cv2.fillPoly(canvas, [outline], colour, line_type, _SUBPIXEL_BITS)
 
     def cast_shadow(self, mask: np.ndarray, sun: np.ndarray, is_upright: bool) -> None:
         """`sun` is the shadow of a unit of height."""
         xy = self.points[:, :2] + self.points[:, 2:] * (sun + (0, is_upright))
         for depth in (-0.02, 0.04):  # a flat figure would cast none when the sun is at its side
             for outline in self.outlines(xy + (0, depth * self.size)):
-                cv2.fillConvexPoly(mask, outline, 255, cv2.LINE_8, _SUBPIXEL_BITS)
+                cv2.fillPoly(mask, [outline], 255, cv2.LINE_8, _SUBPIXEL_BITS)
 
     def reflect(self, canvas: np.ndarray) -> None:
         self.draw(canvas, self.points[:, :2] + self.points[:, 2:] * (0, 2), cv2.LINE_8)
@@ -50,12 +50,21 @@ class Pose(NamedTuple):
 
 class Actor:
     def __init__(
-        self, dice: Dice, figure: Figure, path: Path, size: float, texture: np.ndarray | None
+        self,
+        dice: Dice,
+        figure: Figure,
+        path: Path,
+        size: float,
+        texture: np.ndarray | None,
+        is_tailored: bool = False,
     ) -> None:
-        """`texture` is a square RGBA factor on the colours of the figure, in 128ths."""
+        """`texture` is a square RGBA factor on the colours of the figure, in 128ths.
+
+        Unless it `is_tailored` to the figure, a large figure repeats it.
+        """
         self.figure, self.path, self._size, self._texture = figure, path, size, texture
         self._phase, self._poses = dice.uniform(0, _PHASES), {}
-        self._coarsest_weave = dice.log_uniform(0.4, 4)
+        self._coarsest_weave = math.inf if is_tailored else dice.log_uniform(0.4, 4)
         self._fidget = Wave(dice, dice.log_uniform(30, 300))
         self._restlessness = 0 if figure.is_rigid else dice.log_uniform(0.1, 2) * dice.chance(0.7)
 
@@ -112,9 +121,9 @@ class Actor:
         sprite = cv2.resize(sprite, shape[::-1], interpolation=cv2.INTER_AREA)
         if self._texture is None:
             return sprite
-        scale = min(pose.size * 1.3 / len(self._texture), self._coarsest_weave)
-        x, y = pose.place - corner
-        placing = np.array([[scale, 0, x - 0.65 * pose.size], [0, scale, y - 1.1 * pose.size]])
+        scale = min(pose.size * TEXTURE_SPAN / len(self._texture), self._coarsest_weave)
+        x, y = pose.place - corner + TEXTURE_CORNER * pose.size
+        placing = np.array([[scale, 0, x], [0, scale, y]])
         texture = cv2.warpAffine(self._texture, placing, shape[::-1], None, 1, cv2.BORDER_REFLECT)
         return cv2.multiply(sprite, texture, scale=1 / 128)
 

@@ -55,7 +55,7 @@ class Sensor:
     ) -> None:
         self._dice, self._is_grey, self.is_night = dice, is_grey, is_night
         self._blur = dice.log_uniform(0.3, 1.3) if dice.chance(0.75) else 0
-        self._defocus = dice.uniform(1, 4) if dice.chance(0.07) else 0
+        self._defocus = dice.uniform(1, 4) if dice.chance(0.1) else 0
         self._hunting = course(dice, duration)
         self._sharpening = dice.uniform(0.3, 1.3) if dice.chance(0.3) else 0
         self._noise = dice.log_uniform(*(4, 14) if is_night else (0.3, 5)) * dice.chance(0.95)
@@ -69,11 +69,16 @@ class Sensor:
             self._noise = dice.uniform(0.1, 1.5) * dice.chance(0.7)
             self._blur = self._blotches = self._edge_noise = 0
         self._gain = dice.log_uniform(0.15, 0.6) if is_night else dice.uniform(0.85, 1.2)
+        self._metering = dice.uniform(0.2, 0.9) * dice.chance(0.2)
+        self._knee = dice.uniform(120, 220) if dice.chance(0.3) else None
 
     def __call__(self, picture: np.ndarray, time: float) -> np.ndarray:
         shape = picture.shape[1:]
-        rgb = (picture * self._gain).clip(0, 255).reshape(3, -1)
-        yuv = (_RGB_TO_YUV @ rgb).reshape(picture.shape)
+        # Automatic exposure answers a large object by changing all the rest.
+        rgb = picture * (self._gain * (120 / max(float(picture.mean()), 40)) ** self._metering)
+        if self._knee:  # highlights are squeezed before they clip
+            rgb -= 0.6 * np.maximum(rgb - self._knee, 0)
+        yuv = (_RGB_TO_YUV @ rgb.clip(0, 255).reshape(3, -1)).reshape(picture.shape)
         if (blur := self._blur + self._defocus * self._hunting(time) ** 2) > 0.25:
             yuv[0] = blurred(yuv[0], blur)
         luma = yuv[0] + self._noise * self._sensor_noise(shape, self._grain)

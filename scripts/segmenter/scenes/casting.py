@@ -5,7 +5,7 @@ import math
 import cv2
 import numpy as np
 
-from scripts.segmenter.scenes import figures, paths
+from scripts.segmenter.scenes import cutouts, figures, paths
 from scripts.segmenter.scenes.actors import Actor
 from scripts.segmenter.scenes.dice import Dice
 from scripts.segmenter.scenes.fields import Field, grid
@@ -18,6 +18,7 @@ _TROUPES = {
     "traffic": {"vehicle": 10, "person": 1},
     "mixed": {"person": 3, "vehicle": 3, "thing": 3, "beast": 2, "crawler": 1},
     "things": {"thing": 1},
+    "wildlife": {"beast": 1},
     "animals": {"crawler": 4, "thing": 1},
     "specks": {"speck": 4, "crawler": 1},
 }
@@ -31,19 +32,22 @@ class Casting:
         self,
         dice: Dice,
         photographs: list[np.ndarray],
+        cut_out: dict[str, list[np.ndarray]],
         ground: np.ndarray,
         times: np.ndarray,
         troupe: str,
         is_thermal: bool,
         is_near: bool,
+        is_followed: bool,
     ) -> None:
         self._dice, self._photographs, self._ground, self._times = dice, photographs, ground, times
-        self._troupe, self._is_thermal = troupe, is_thermal
+        self._troupe, self._is_thermal, self._is_followed = troupe, is_thermal, is_followed
+        self._cutouts, self._cutout_share = cut_out, dice.choice([0, 0.4, 0.9])
         self._shape, self._duration = ground.shape[1:], float(times.max())
         self._size = dice.log_uniform(*_SIZES.get(troupe, (8, 110)))
         if is_near and troupe != "specks":  # so that a shadow reaches far from what casts it
             self._size = dice.uniform(70, 170)
-        elif troupe in ("people", "things") and dice.chance(0.18):  # close to the lens
+        elif troupe in ("people", "things", "wildlife") and dice.chance(0.18):  # close to the lens
             self._size = self._shape[0] * dice.uniform(0.7, 2.4 if troupe == "people" else 1.6)
         self._pace = dice.log_uniform(*(0.05, 6) if troupe == "specks" else (0.005, 0.16))
         self._is_slow = self._duration < 300 and troupe != "specks" and dice.chance(0.35)
@@ -66,6 +70,8 @@ class Casting:
         lingering = dice.pick({0: 4, 0.25: 2.5, 1: 3.5})
         if self._is_slow:
             lingering, crowd = 0, max(crowd, min(most, 3))
+        if self._is_followed:
+            return [self._followed() for _ in range(dice.pick({1: 3, 2: 2, 4: 1}))]
         if lingering == 1:
             crowd = max(crowd, min(most, dice.uniform(1, 6)))
         actors, present = [], 0.0
@@ -87,6 +93,18 @@ class Casting:
             path = paths.wandering(dice, place, reach, size * pace, self._duration)
             actors.append(self._actor(path, size, place, dice.direction()))
         return actors
+
+    def _followed(self) -> Actor:
+        """The camera keeps it near one place, as it does a surfer or a boat."""
+        dice = self._dice
+        size = self._size * dice.log_uniform(0.6, 1.25)
+        place, direction = self._anywhere(size), np.array([dice.sign(), 0.0])
+        reach = np.minimum(3 + size * dice.log_uniform(0.15, 1.5), 60) * dice.arrays.uniform(
+            0.3, 1, 2
+        )
+        speed = reach.max() / self._duration * dice.log_uniform(2, 15)
+        path = paths.wandering(dice, place, reach, speed, self._duration)
+        return self._actor(path, size, place, direction)
 
     def wall(self) -> Actor:
         """A lorry's side or a coat, which hides most of the picture for a moment."""
@@ -176,6 +194,11 @@ class Casting:
             return dice.colour()
 
         kind = dice.pick(_TROUPES[self._troupe])
+        share = self._cutout_share * (0.4 if kind == "vehicle" else 1) * (size > 12)
+        if kind in self._cutouts and dice.chance(share):
+            cutout = dice.choice(self._cutouts[kind])
+            figure, texture = cutouts.dressed(dice, cutout, size, palette())
+            return Actor(dice, figure, path, size, texture, is_tailored=True)
         if kind == "vehicle":
             figure = figures.vehicle(dice, palette, math.atan2(direction[1], direction[0]))
         else:

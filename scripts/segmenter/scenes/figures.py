@@ -1,4 +1,4 @@
-"""The shapes of things that move, as convex parts in units of the thing's size.
+"""The shapes of things that move, as polygons in units of the thing's size.
 
 A point is (x, y, z): its place in the picture, with the feet at the origin and y downwards, and
 its height above the ground, from which shadows and reflections follow.
@@ -16,6 +16,8 @@ from scripts.segmenter.scenes.dice import Dice
 Part = tuple[np.ndarray, np.ndarray]
 Palette = Callable[[], np.ndarray]
 
+TEXTURE_CORNER, TEXTURE_SPAN = np.array([-0.65, -1.1]), 1.3
+"""The square that a figure's texture is stretched over."""
 _TURN = np.linspace(0, math.tau, 14, endpoint=False)
 _CIRCLE = np.column_stack([np.cos(_TURN), np.sin(_TURN)])
 
@@ -215,9 +217,13 @@ def thing(dice: Dice, palette: Palette) -> Figure:
     return Figure(lambda phase: parts, is_upright, is_rigid=True)
 
 
+def silhouette(outline: np.ndarray, colour: np.ndarray) -> Figure:
+    parts = _standing([(outline, colour)])
+    return Figure(lambda phase: parts, is_rigid=True, can_mirror=False)
+
+
 def slab(colour: np.ndarray) -> Figure:
-    parts = _standing([(np.array([(-0.5, -1), (0.5, -1), (0.5, 0), (-0.5, 0)]), colour)])
-    return Figure(lambda phase: parts, is_rigid=True)
+    return silhouette(np.array([(-0.5, -1), (0.5, -1), (0.5, 0), (-0.5, 0)]), colour)
 
 
 def speck(dice: Dice, palette: Palette) -> Figure:

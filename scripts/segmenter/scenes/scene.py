@@ -10,17 +10,17 @@ from scripts.segmenter.scenes.actors import Actor, Pose
 from scripts.segmenter.scenes.camera import Misalignment, Sensor, compressed
 from scripts.segmenter.scenes.casting import Casting
 from scripts.segmenter.scenes.dice import Dice
-from scripts.segmenter.scenes.fields import Field, blend, blurred, grid, ramp, warped
+from scripts.segmenter.scenes.fields import Field, blend, blurred, grid, ramp, rectangle, warped
 from scripts.segmenter.scenes.swarm import Swarm
 
 _SHAPES = {(192, 256): 3, (160, 208): 6, (240, 320): 0.6}
-_SETTINGS = {"indoors": 20, "street": 38, "trees": 32, "water": 16, "smoke": 11, "laboratory": 24}
+_SETTINGS = {"indoors": 20, "street": 38, "trees": 32, "water": 24, "smoke": 11, "laboratory": 24}
 _OUTDOOR_GROUNDS = {grounds.street: 5, grounds.photograph: 4, grounds.rough: 1}
 _GROUNDS = {
     "indoors": {grounds.street: 4, grounds.collage: 3, grounds.photograph: 3},
     "laboratory": {grounds.arena: 3, grounds.rough: 2},
 }
-_OUTDOOR_TROUPES = {"people": 4, "traffic": 4, "mixed": 2.5, "specks": 0.3}
+_OUTDOOR_TROUPES = {"people": 4, "traffic": 4, "mixed": 2.5, "wildlife": 1, "specks": 0.3}
 _TROUPES = {
     "indoors": {"people": 7, "things": 2.5, "mixed": 1},
     "water": {"people": 4, "things": 2, "mixed": 3, "traffic": 1},
@@ -70,7 +70,12 @@ class Scene:
     """
 
     def __init__(
-        self, dice: Dice, photographs: list[np.ndarray], times: np.ndarray, is_known: bool
+        self,
+        dice: Dice,
+        photographs: list[np.ndarray],
+        cutouts: dict[str, list[np.ndarray]],
+        times: np.ndarray,
+        is_known: bool,
     ) -> None:
         self._dice, self.shape = dice, dice.pick(_SHAPES)
         shape, duration, setting = self.shape, float(times.max()), dice.pick(_SETTINGS)
@@ -85,14 +90,26 @@ class Scene:
             if dice.chance(share * (0.4 if setting == "laboratory" else 1))
         ]
         self._tempo = dice.log_uniform(0.3, 3)
-        is_thermal = dice.chance(0.06)
+        is_thermal = dice.chance(0.08)
         self._choose_shadows(setting, is_thermal)
         self._perspective = dice.uniform(0, 1.5) / shape[0] * (setting != "laboratory")
         self._shutter = dice.uniform(0, 1) * dice.chance(0.5)
 
         troupe = dice.pick(_TROUPES.get(setting, _OUTDOOR_TROUPES))
         is_near = setting == "street" and dice.chance(0.4)
-        casting = Casting(dice, photographs, self._empty(0), times, troupe, is_thermal, is_near)
+        is_followed = duration < 300 and dice.chance({"water": 0.4, "smoke": 0.3}.get(setting, 0))
+        casting = Casting(
+            dice,
+            photographs,
+            cutouts,
+            self._empty(0),
+            times,
+            troupe,
+            is_thermal,
+            is_near,
+            is_followed,
+        )
+        self._beams = 0.0  # parked cars have none
         self._ground = self._staged(
             self._ground, casting.fixtures(dice.pick({0: 5, 1: 2, 3: 2, 7: 1}), duration), 0
         )[0]
@@ -115,6 +132,10 @@ class Scene:
         is_clean = dice.chance(0.65 if troupe == "specks" or self._swarm else 0.22)
         is_night = dice.chance(0.16) and not self._swarm
         self._sensor = Sensor(dice, duration, is_grey, is_night, is_clean)
+        has_beams = (
+            troupe == "traffic" and not is_thermal and dice.chance(0.6 if is_night else 0.03)
+        )
+        self._beams = dice.log_uniform(0.3, 3) * has_beams
 
     def _choose_shadows(self, setting: str, is_thermal: bool) -> None:
         dice, shape = self._dice, self.shape
@@ -132,6 +153,10 @@ class Scene:
         self._ambient_reach = dice.log_uniform(3, 18)
         self._gloss = dice.uniform(0.08, 0.7) * dice.chance(0.55 if setting == "water" else 0.2)
         self._gloss_blur, self._sheen = dice.log_uniform(0.8, 5), dice.uniform(0.2, 1)
+        self._pane, self._pane_offset = np.zeros(shape, np.float32), dice.direction() * (60, 15)
+        if setting in ("indoors", "street") and dice.chance(0.12):
+            for _ in range(dice.randint(1, 4)):
+                self._pane[rectangle(dice, shape, 0.1, 0.7)] = dice.uniform(0.1, 0.5)
         self._ripples = Field(dice, shape, 5, 1, change=0.15, stretch=4)
         self._froth = Field(dice, shape, dice.uniform(3, 9), 2, change=0.04, stretch=2)
         self._is_afloat, self._churn = setting == "water", dice.uniform(2, 6) * dice.chance(0.55)
@@ -181,6 +206,7 @@ class Scene:
         poses = [actor.pose(time, self._perspective, 0.6 * self.shape[0]) for actor in actors]
         empty, picture = picture, picture.astype(np.float32)
         self._shade(picture, actors, poses)
+        self._light(picture, poses)
         self._mirror(picture, poses, time)
         shadow = ramp(np.abs(picture[1] - empty[1]) - 5, 6)
         for i in sorted(range(len(actors)), key=lambda i: poses[i].place[1]):
@@ -203,6 +229,16 @@ class Scene:
                 pose.cast_shadow(mask, np.array([0, 0.5]), is_upright=False)
             picture *= 1 - blurred(mask * np.float32(self._ambient / 255), self._ambient_reach)
 
+    def _light(self, picture: np.ndarray, poses: list[Pose]) -> None:
+        """Headlights on the road ahead."""
+        if self._beams:
+            pools = np.zeros(self.shape, np.float32)
+            for pose in poses:
+                ahead = pose.size * pose.velocity / (np.hypot(*pose.velocity) + 1e-6)
+                ends = ((pose.place + far * ahead).astype(int).tolist() for far in (0.6, 1.4))
+                cv2.line(pools, *ends, self._beams, 2 + int(pose.size / 3))
+            picture *= 1 + blurred(pools, 2 + poses[0].size / 8)
+
     def _mirror(self, picture: np.ndarray, poses: list[Pose], time: float) -> None:
         if self._is_afloat and self._churn:
             trail = np.zeros(self.shape, np.float32)
@@ -213,6 +249,12 @@ class Scene:
             trail = blurred(trail, 4)
             foam = ramp(self._churn * trail + self._froth(time) - 2, 2) * ramp(trail - 0.1, 0.2)
             blend(picture, np.full(3, 245, np.float32), foam)
+        if self._pane.any():  # a window, or a polished wall
+            canvas = np.zeros((*self.shape, 4), np.uint8)
+            for pose in poses:
+                pose.draw(canvas, pose.points[:, :2] + self._pane_offset)
+            image = blurred(np.array(cv2.split(canvas), np.float32), self._gloss_blur)
+            picture += self._pane * (self._sheen * image[:3] - picture * (image[3] / 255))
         if self._gloss:
             canvas = np.zeros((*self.shape, 4), np.uint8)
             for pose in poses:
