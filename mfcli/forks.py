@@ -25,9 +25,7 @@ def can_fork() -> bool:
     return sys.platform == "linux" and is_own_process() and cpu_budget() > 1
 
 
-def forked_map(
-    function: Callable[[Item], Value], items: Sequence[Item]
-) -> Generator[Value, None, None]:
+def forked_map(function: Callable[[Item], Value], items: Sequence[Item]) -> Generator[Value]:
     """`function` of each item, in order."""
     count = min(cpu_budget(), _MOST_FORKS)
 
@@ -67,7 +65,7 @@ def _received(pipe: IO[bytes]) -> Iterator[Any]:
     try:
         while not isinstance(result := pickle.load(pipe), Exception):
             yield result
-    except (EOFError, pickle.UnpicklingError):
+    except EOFError, pickle.UnpicklingError:
         raise MfError("a worker process died; if memory ran out, try --width") from None
     if not isinstance(result, StopIteration):
         raise result

@@ -12,18 +12,15 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 from mfcli.allocator import reusing_memory
 from mfcli.cgroups import read_limits
 from mfcli.progress import Progress
 
-Item = TypeVar("Item")
-Value = TypeVar("Value")
-
 Work = Callable[[Progress], Any]
 """Something to do, which can be pickled for another process."""
-Spread = Callable[[Iterable[Work]], Generator[Any, None, None]]
+Spread = Callable[[Iterable[Work]], Generator[Any]]
 """Has other processes do some work, and yields the results in order. Closing it stops them."""
 
 _BLAS_VARIABLES = (
@@ -44,7 +41,7 @@ _holders = 0
 @cache
 def available_cpus() -> int:
     """The CPUs that this process may use, given its affinity and any container's quota."""
-    cpus = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    cpus = os.process_cpu_count() or 1
     quotas = read_limits("cpu", ["cpu.max"], ["cpu.cfs_quota_us", "cpu.cfs_period_us"])
     return min([cpus, *(math.ceil(quota / period) for quota, period in quotas)])
 
@@ -120,7 +117,9 @@ def _control() -> Iterator[None]:
             OpenBLASController.clear_controlling_thread()
 
 
-def parallel_map(function: Callable[[Item], Value], items: Iterable[Item]) -> list[Value]:
+def parallel_map[Item, Value](
+    function: Callable[[Item], Value], items: Iterable[Item]
+) -> list[Value]:
     """`function` of each item, in order, on as many threads as the budget allows."""
     items = list(items)
     threads = min(cpu_budget(), len(items))
@@ -132,7 +131,9 @@ def parallel_map(function: Callable[[Item], Value], items: Iterable[Item]) -> li
         return list(executor.map(function, items))
 
 
-def together(longer: Callable[[], Item], shorter: Callable[[], Value]) -> tuple[Item, Value]:
+def together[Item, Value](
+    longer: Callable[[], Item], shorter: Callable[[], Value]
+) -> tuple[Item, Value]:
     """The results of both, at once if the budget allows. Ctrl-C has to wait only for `shorter`."""
     if cpu_budget() < 2:
         return longer(), shorter()
@@ -144,9 +145,9 @@ def together(longer: Callable[[], Item], shorter: Callable[[], Value]) -> tuple[
         return longer(), other.result()
 
 
-def ordered_map(
+def ordered_map[Item, Value](
     function: Callable[[Item], Value], items: Iterable[Item]
-) -> Generator[Value, None, None]:
+) -> Generator[Value]:
     """`parallel_map` for a stream: only a few items are under way at a time."""
     from concurrent.futures import Future, ThreadPoolExecutor
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import wraps
 from pathlib import Path
-from typing import Any, NamedTuple, ParamSpec, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,10 +22,6 @@ from mfcli.threads import Spread, limited_threads
 PathLike = str | os.PathLike[str]
 Source = PathLike | np.ndarray
 
-Arguments = ParamSpec("Arguments")
-Value = TypeVar("Value")
-AnyResult = TypeVar("AnyResult", bound=Result)
-
 
 class Call(NamedTuple):
     """How a verb is run, as against what it makes."""
@@ -36,11 +32,11 @@ class Call(NamedTuple):
     """For a verb that can divide its work."""
 
     @classmethod
-    def of(cls, overwrite: bool, progress: Progress) -> "Call":
+    def of(cls, overwrite: bool, progress: Progress) -> Call:
         return cls(Policy("replace" if overwrite else "refuse"), progress)
 
 
-def public(function: Callable[Arguments, Value]) -> Callable[Arguments, Value]:
+def public[**Arguments, Value](function: Callable[Arguments, Value]) -> Callable[Arguments, Value]:
     """Make every failure an `MfError`, but for what the caller's own `progress` raises."""
 
     @wraps(function)
@@ -105,7 +101,7 @@ def named_files(**given: PathLike | None) -> dict[str, Path]:
     return {name: Path(path) for name, path in given.items() if path is not None}
 
 
-def run_staged(
+def run_staged[AnyResult: Result](
     media: Media | None, options: Options, call: Call, work: Callable[[Staging], AnyResult]
 ) -> AnyResult:
     """Do the work, and publish the outputs that it adds to the group if it succeeds."""

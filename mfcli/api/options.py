@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, Self, TypeAlias
+from typing import TYPE_CHECKING, ClassVar, Self
 
 from mfcli.checks import check_counts, check_numbers, check_seed
 from mfcli.compression.targets import METADATA_CHOICES, MOST_PLOTTED_RANKS, Target, choose_target
@@ -16,7 +16,7 @@ from mfcli.staging.records import Origin, checksum, file_state
 if TYPE_CHECKING:
     import numpy as np
 
-SideInput: TypeAlias = "Path | np.ndarray | None"
+type SideInput = Path | np.ndarray | None
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -35,7 +35,7 @@ class Options:
             if media.is_pipe:
                 raise OptionError(f"--{name.split()[0]} has to be a file, not a pipe")
 
-    def media(self, source: "Path | np.ndarray") -> Media:
+    def media(self, source: Path | np.ndarray) -> Media:
         """An input, to be read with these options. A --background may well be one of its frames."""
         given = (each.source for name, each in self.side_inputs().items() if name != "background")
         return Media(source, self.reading, [each for each in given if isinstance(each, Path)])
@@ -63,7 +63,7 @@ class Options:
         state = checksum(repr([own, states, self._chosen(self), self._chosen(self.reading)]))
         return Origin(None if media.is_pipe else media.path, state)
 
-    def _chosen(self, options: "Options | ReadOptions") -> dict[str, object]:
+    def _chosen(self, options: Options | ReadOptions) -> dict[str, object]:
         """Only what is not at its default, so that an option added later outdates nothing."""
         skipped = ("reading", *self.side_input_names)
         return {

@@ -51,7 +51,7 @@ class InspectResult(Result):
     suggested_rank: int | None
     map: np.ndarray | None
     """x and y for each frame, or row of a table."""
-    stored: "MfzDescription | None" = None
+    stored: MfzDescription | None = None
     """The description of an .mfz file. The spectrum is then that of the decoded image."""
     computed_values: int = field(repr=False)
 
@@ -64,7 +64,7 @@ class _Subject(NamedTuple):
     planes: str | None = None
     warnings: tuple[str, ...] = ()
     damaged: bool = False
-    stored: "MfzDescription | None" = None
+    stored: MfzDescription | None = None
 
 
 @public
@@ -165,7 +165,7 @@ def _measure(media: Media, options: InspectOptions, courses: int, progress: Prog
     )
 
 
-def _open_mfz(path: Path) -> tuple["MfzDescription", Picture]:
+def _open_mfz(path: Path) -> tuple[MfzDescription, Picture]:
     from mfcli.compression.mfz import decode, describe, read_file
 
     file = read_file(path)

@@ -50,7 +50,7 @@ def watch(
     series: int | None = None,
     seed: int = 0,
     overwrite: bool = False,
-) -> Generator[Notice, None, None]:
+) -> Generator[Notice]:
     """Yield a `Notice` as each thing happens in live video, until all sources have ended.
 
     Closing the iterator stops the watch, and finishes the files of open events.
@@ -88,7 +88,7 @@ def run_watch(
     options: SeparateOptions,
     overwrite: bool,
     stopping: threading.Event | None = None,
-) -> Generator[Notice, None, None]:
+) -> Generator[Notice]:
     """Once `stopping` is set, the notices that are left come, and then no more."""
     places = list(dict.fromkeys(map(_place, sources)))
     if not places:

@@ -3,7 +3,6 @@
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
-from typing import TypeVar
 
 import numpy as np
 
@@ -23,8 +22,6 @@ from mfcli.background.window import Window
 from mfcli.media.frames import Frame
 from mfcli.progress import Progress
 
-Item = TypeVar("Item")
-
 WINDOW_FRAMES = 2400
 SAMPLE_COUNT = 64
 _LEAD_IN = SAMPLE_COUNT // 8  # samples from the second half of the window before
@@ -37,7 +34,7 @@ def read_windows(
     is_textbook: bool = False,
     stretch: Stretch = WHOLE,
     survey: Survey | None = None,
-) -> Generator[Window, None, None]:
+) -> Generator[Window]:
     """Decode the clip once, and yield windows of up to about `length` frames.
 
     They end at cuts, and where a moving camera needs a new canvas. For a textbook method they are
@@ -194,7 +191,7 @@ class _Reader:
         return self.pyramid.luma(self.buffer[number])
 
 
-def _spread(items: Sequence[Item], count: int) -> list[Item]:
+def _spread[Item](items: Sequence[Item], count: int) -> list[Item]:
     """Up to `count` of the items, evenly from the first to the last."""
     indices = np.linspace(0, len(items) - 1, min(len(items), count)).round().astype(int)
     return [items[index] for index in indices]

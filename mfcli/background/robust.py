@@ -37,7 +37,7 @@ class RobustModel(Model):
         window: Window,
         rank: int | None,
         seed: int,
-        previous: "RobustModel | None" = None,
+        previous: RobustModel | None = None,
         known: Planes | None = None,
     ) -> None:
         """`known` is a picture of the empty scene at full size."""

@@ -89,7 +89,7 @@ class Window(Framing):
     def sample(self, number: int) -> Sample:
         return Sample(number, self.view(number), self.view(self._before(number)))
 
-    def with_samples(self, numbers: Iterable[int]) -> "Window":
+    def with_samples(self, numbers: Iterable[int]) -> Window:
         """The window with more of its own frames among the samples."""
         samples = [*self.samples, *map(self.sample, numbers)]
         return replace(

@@ -30,7 +30,7 @@ SHARE_ADVICE = "inputs and outputs have to be on a shared file system, at the sa
 
 
 @contextmanager
-def connected(address: str) -> Iterator["Cluster"]:
+def connected(address: str) -> Iterator[Cluster]:
     """Run tasks through the scheduler at `address`. We only connect, and open no port."""
     try:
         with warnings.catch_warnings(action="ignore", category=VersionMismatchWarning):
@@ -65,7 +65,7 @@ class Cluster:
         """Run a task here, with its parts on the workers."""
         return _as_given(run_task(self._prepared(task), progress, self._spread), task)
 
-    def _spread(self, works: Iterable[Work]) -> Generator[Any, None, None]:
+    def _spread(self, works: Iterable[Work]) -> Generator[Any]:
         futures: list[Future] = []
 
         def start(work: Work) -> Callable[[], Any]:

@@ -12,7 +12,7 @@ CLEANUP_SECONDS = 3.0
 _interrupted_at: float | None = None
 
 
-def catch_signals(handler: "Callable[..., None] | None" = None) -> None:
+def catch_signals(handler: Callable[..., None] | None = None) -> None:
     """Handle Ctrl-C, SIGTERM and a closed terminal, unless the caller (nohup) ignores them."""
     for name in ("SIGINT", "SIGTERM", "SIGHUP"):
         number = getattr(signal, name, None)

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from mfcli.api.options import Options
 from mfcli.media.identify import Media
@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     from mfcli.api.review_index import ReviewIndex
     from mfcli.staging.group import Existing
 
-JobOptions = TypeVar("JobOptions", bound=Options)
 
 Outputs = dict[str, Any]
 """Each output's name, with its `Path`, or its `Series` if it is a run of numbered files."""
@@ -41,7 +40,7 @@ class Naming(NamedTuple):
 
 
 @dataclass(eq=False, repr=False)
-class Job(ABC, Generic[JobOptions]):
+class Job[JobOptions: Options](ABC):
     """A command with its options. It names an input's outputs before the work, then runs."""
 
     suffixes: ClassVar[frozenset[str]]
@@ -73,13 +72,13 @@ class Job(ABC, Generic[JobOptions]):
         """Among how many processes `run` can divide the work, if its call has a `spread`."""
         return 1
 
-    def index(self, root: Path, batch: bool, existing: "Existing") -> "ReviewIndex | None":
+    def index(self, root: Path, batch: bool, existing: Existing) -> ReviewIndex | None:
         """The page that lists the outputs of all inputs, if there is to be one."""
         return None
 
     @staticmethod
     @abstractmethod
-    def result_type() -> "type[Result]":
+    def result_type() -> type[Result]:
         """The class that `run` returns, whose keys are null in the report of a failed input."""
 
     @abstractmethod
@@ -87,7 +86,7 @@ class Job(ABC, Generic[JobOptions]):
         """All that `run` will write, besides figures. It may look briefly at the input."""
 
     @abstractmethod
-    def run(self, media: Media, outputs: Outputs, call: "Call") -> "Result":
+    def run(self, media: Media, outputs: Outputs, call: Call) -> Result:
         """Do the work."""
 
     @abstractmethod

@@ -31,7 +31,7 @@ def _outcome(step: Outcome | Callable[[], Outcome]) -> Outcome:
 
 def parts_in_order(
     works: Iterable[Work], start: Callable[[Work], Callable[[], Any]], workers: int
-) -> Generator[Any, None, None]:
+) -> Generator[Any]:
     """The result of each part of one input. Results wait on disk, so only a few parts run ahead."""
     pending: deque[Callable[[], Any]] = deque()
     for work in works:

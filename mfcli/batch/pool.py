@@ -77,7 +77,7 @@ def local_pool(jobs: int) -> Iterator[Start]:
         yield lambda task: submit(partial(_run_task, task))
 
 
-def spread_locally(jobs: int, works: Iterable[Work]) -> Generator[Any, None, None]:
+def spread_locally(jobs: int, works: Iterable[Work]) -> Generator[Any]:
     """A `Spread`, once it has its `jobs`."""
     with _workers(jobs) as submit:
         yield from parts_in_order(works, lambda work: submit(partial(_run_part, work)), jobs)

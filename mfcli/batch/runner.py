@@ -17,7 +17,7 @@ _MOST_DIVIDED = 8
 
 def run_plan(
     plan: Plan, jobs: int | None, scheduler: str | None, progress: Progress
-) -> Generator[Outcome, None, None]:
+) -> Generator[Outcome]:
     """Each input's outcome, in order. Closing the generator stops the work."""
     with _remote(plan, scheduler, progress) if scheduler else _local(plan, jobs, progress) as start:
         for outcome in in_order(plan, start):

@@ -49,7 +49,7 @@ def run_task(task: Task, progress: Progress = silent, spread: Spread | None = No
 
         result = task.job.run(task.media, task.outputs, Call(task.policy, progress, spread))
         outcome = Outcome(task.source, result.status, result.report(), task.job.describe(result))
-    except (KeyboardInterrupt, SystemExit):
+    except KeyboardInterrupt, SystemExit:
         raise
     except BaseException as error:  # A panic in a Rust extension is not an Exception.
         raise_if_interrupted()

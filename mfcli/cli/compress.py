@@ -25,7 +25,7 @@ class CompressJob(Job[CompressOptions]):
     takes_file_name = True
 
     @staticmethod
-    def result_type() -> "type[CompressResult]":
+    def result_type() -> type[CompressResult]:
         from mfcli.api.compression_results import CompressResult
 
         return CompressResult
@@ -34,12 +34,12 @@ class CompressJob(Job[CompressOptions]):
         path = naming.chosen or naming.file(".mfz")
         return {output_name(path): path}
 
-    def run(self, media: Media, outputs: Outputs, call: "Call") -> "CompressResult":
+    def run(self, media: Media, outputs: Outputs, call: Call) -> CompressResult:
         from mfcli.api.compression import run_compress
 
         return run_compress(media, outputs, self.options, call)
 
-    def describe(self, result: "CompressResult") -> str:
+    def describe(self, result: CompressResult) -> str:
         sizes = f"{format_bytes(result.input_bytes)} to {format_bytes(result.output_bytes)}"
         first = [sizes, f"{result.bits_per_pixel:.3f} bits per pixel"]
         if result.layout == "stack":

@@ -33,7 +33,7 @@ class DecompressJob(Job[DecompressOptions]):
     format: str | None = None
 
     @staticmethod
-    def result_type() -> "type[DecompressResult]":
+    def result_type() -> type[DecompressResult]:
         from mfcli.api.compression_results import DecompressResult
 
         return DecompressResult
@@ -48,12 +48,12 @@ class DecompressJob(Job[DecompressOptions]):
                 raise OptionError(f"--format {self.format} does not go with -o {naming.chosen}")
         return {"image": naming.chosen or naming.file(f".decoded{suffix}")}
 
-    def run(self, media: Media, outputs: Outputs, call: "Call") -> "DecompressResult":
+    def run(self, media: Media, outputs: Outputs, call: Call) -> DecompressResult:
         from mfcli.api.decompression import run_decompress
 
         return run_decompress(media, outputs["image"], self.options, call)
 
-    def describe(self, result: "DecompressResult") -> str:
+    def describe(self, result: DecompressResult) -> str:
         kind = {1: "grey", 3: "colour"}.get(result.channels, f"in {result.channels} channels")
         kind += " with alpha" * result.has_alpha
         frames = f"{counted(result.frames, 'frame')} of " * (result.times is not None)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import fields
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
@@ -11,10 +11,8 @@ from mfcli.batch.jobs import Job
 from mfcli.batch.process import prepare_for_work
 from mfcli.media.options import ReadOptions
 
-Typed = TypeVar("Typed")
 
-
-def typed(kind: type[Typed], given: Mapping[str, Any], **others: Any) -> Typed:
+def typed[Typed](kind: type[Typed], given: Mapping[str, Any], **others: Any) -> Typed:
     """A dataclass, from those of Click's values that are its fields."""
     names = {each.name for each in fields(kind)}  # type: ignore[arg-type]
     if "reading" in names:

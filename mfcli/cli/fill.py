@@ -23,7 +23,7 @@ class FillJob(Job[FillOptions]):
     takes_file_name = True
 
     @staticmethod
-    def result_type() -> "type[FillResult]":
+    def result_type() -> type[FillResult]:
         from mfcli.api.completion import FillResult
 
         return FillResult
@@ -31,12 +31,12 @@ class FillJob(Job[FillOptions]):
     def outputs(self, media: Media, naming: Naming) -> Outputs:
         return {"filled": naming.chosen or naming.file(f".filled{_exact_suffix(media)}")}
 
-    def run(self, media: Media, outputs: Outputs, call: "Call") -> "FillResult":
+    def run(self, media: Media, outputs: Outputs, call: Call) -> FillResult:
         from mfcli.api.completion import run_fill
 
         return run_fill(media, outputs["filled"], self.options, call)
 
-    def describe(self, result: "FillResult") -> str:
+    def describe(self, result: FillResult) -> str:
         noun = "value" if result.kind == "table" else "pixel"
         line = f"filled {counted(result.missing, noun)} ({100 * result.missing_fraction:.3g}%)"
         if result.frames:
@@ -47,7 +47,7 @@ class FillJob(Job[FillOptions]):
             line += f"\nerror on withheld entries: {result.withheld_error:.4g} (root mean square)"
         return line
 
-    def _clip(self, result: "FillResult") -> list[str]:
+    def _clip(self, result: FillResult) -> list[str]:
         guessed = result.never_seen or 0
         lines = []
         if guessed < result.missing:

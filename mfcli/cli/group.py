@@ -41,7 +41,7 @@ def run(arguments: Sequence[str] | None = None) -> int:
             return mf.main(arguments, prog_name="mf", standalone_mode=False) or ExitStatus.OK
         finally:
             raise_if_interrupted()
-    except (KeyboardInterrupt, click.Abort):
+    except KeyboardInterrupt, click.Abort:
         complain("interrupted")
         return ExitStatus.INTERRUPTED
     except click.exceptions.NoArgsIsHelpError as error:

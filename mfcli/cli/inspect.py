@@ -35,7 +35,7 @@ class InspectJob(Job[InspectOptions]):
     components: Path | None = None
 
     @staticmethod
-    def result_type() -> "type[InspectResult]":
+    def result_type() -> type[InspectResult]:
         from mfcli.api.spectrum import InspectResult
 
         return InspectResult
@@ -46,17 +46,17 @@ class InspectJob(Job[InspectOptions]):
     def outputs(self, media: Media, naming: Naming) -> Outputs:
         return {}
 
-    def run(self, media: Media, outputs: Outputs, call: "Call") -> "InspectResult":
+    def run(self, media: Media, outputs: Outputs, call: Call) -> InspectResult:
         from mfcli.api.spectrum import run_inspect
 
         return run_inspect(media, outputs, self.options, call)
 
-    def describe(self, result: "InspectResult") -> str:
+    def describe(self, result: InspectResult) -> str:
         stored = _stored_lines(result.stored) if result.stored else []
         return "\n".join([*stored, _matrix_line(result), *_table(result), *_summary(result)])
 
 
-def _stored_lines(stored: "MfzDescription") -> list[str]:
+def _stored_lines(stored: MfzDescription) -> list[str]:
     channels = f"{counted(stored.channels, 'channel')} of {stored.dtype}"
     extras = ", alpha" * stored.has_alpha + ", colour profile" * stored.has_icc
     rank = f", rank {stored.rank}" if stored.rank else ""
@@ -67,7 +67,7 @@ def _stored_lines(stored: "MfzDescription") -> list[str]:
     ]
 
 
-def _matrix_line(result: "InspectResult") -> str:
+def _matrix_line(result: InspectResult) -> str:
     name = result.planes or ""
     planes = _PLANES.get(name) or f"YUV {':'.join(name[3:])}"
     meaning = {
@@ -80,7 +80,7 @@ def _matrix_line(result: "InspectResult") -> str:
     return f"{result.shape[0]:,} x {result.shape[1]:,} matrix: {meaning}{centred}"
 
 
-def _table(result: "InspectResult") -> list[str]:
+def _table(result: InspectResult) -> list[str]:
     values, ratios = result.singular_values, result.explained_variance_ratio
     shares = ["variance", "total"] if result.centered else ["energy"]
     lines = [f"{'rank':>4} {'value':>13} " + " ".join(f"{name:>9}" for name in shares)]
@@ -92,7 +92,7 @@ def _table(result: "InspectResult") -> list[str]:
     return lines
 
 
-def _summary(result: "InspectResult") -> list[str]:
+def _summary(result: InspectResult) -> list[str]:
     def rank(value: int | None) -> str:
         return f"over {result.computed_values}" if value is None else str(value)
 

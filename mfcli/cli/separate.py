@@ -39,7 +39,7 @@ class SeparateJob(Job[SeparateOptions]):
     output_names: tuple[str, ...] | None = None
 
     @staticmethod
-    def result_type() -> "type[SeparateResult]":
+    def result_type() -> type[SeparateResult]:
         from mfcli.api.separation import SeparateResult
 
         return SeparateResult
@@ -64,7 +64,7 @@ class SeparateJob(Job[SeparateOptions]):
     def takes_sequences(self, recursive: bool) -> bool:
         return self.sequence or not recursive
 
-    def index(self, root: Path, batch: bool, existing: "Existing") -> "ReviewIndex | None":
+    def index(self, root: Path, batch: bool, existing: Existing) -> ReviewIndex | None:
         if "review" not in (self.output_names or ()):
             return None
         from mfcli.api.review_index import ReviewIndex
@@ -76,12 +76,12 @@ class SeparateJob(Job[SeparateOptions]):
 
         return name_files(media, naming.file(""), self.output_names)
 
-    def run(self, media: Media, outputs: Outputs, call: "Call") -> "SeparateResult":
+    def run(self, media: Media, outputs: Outputs, call: Call) -> SeparateResult:
         from mfcli.api.separation import run_separate
 
         return run_separate(media, outputs, self.options, call)
 
-    def describe(self, result: "SeparateResult") -> str:
+    def describe(self, result: SeparateResult) -> str:
         lines = [f"{result.method}, rank {result.rank}"]
         if result.frames:
             lines[0] += f", {counted(result.frames, 'frame')} of {result.width}x{result.height}"

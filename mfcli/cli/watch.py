@@ -85,7 +85,7 @@ def watch(**given: Any) -> None:
     click.get_current_context().exit(status)
 
 
-def _print(notice: "Notice", as_json: bool, quiet: bool) -> None:
+def _print(notice: Notice, as_json: bool, quiet: bool) -> None:
     import json
 
     if notice.type in ("warning", "failed"):
@@ -99,7 +99,7 @@ def _print(notice: "Notice", as_json: bool, quiet: bool) -> None:
         complain(f"{notice.source}: warning: {_text(notice)}")
 
 
-def _text(notice: "Notice") -> str:
+def _text(notice: Notice) -> str:
     if notice.type == "lost":
         return f"lost, and trying again: {notice.message}"
     text = f"{notice.type} at {clock_time(notice.time)}"

@@ -47,14 +47,14 @@ class ClipFiller:
         self.lost_frames = 0
         """Frames that have no background, since the camera could not be followed."""
 
-    def frames(self) -> Generator[Frame, None, None]:
+    def frames(self) -> Generator[Frame]:
         with closing(self._filled()) as filled:
             for frame in with_dropped_restored(filled, Pyramid.of(self._format)):
                 self.frame_count += 1
                 self._progress("filling", self.frame_count, self._masked.clip.estimated_frames)
                 yield frame
 
-    def _filled(self) -> Generator[Filled, None, None]:
+    def _filled(self) -> Generator[Filled]:
         models = fitted_models(self._masked, self._rank, self._seed, self._progress)
         with closing(models), closing(self._masked.pairs()) as pairs:
             for model in models:

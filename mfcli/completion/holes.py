@@ -15,7 +15,7 @@ from mfcli.media.masks import read_mask, read_masks
 from mfcli.media.picture import fit_width, resize
 from mfcli.media.source import Clip
 
-Masks = Generator[np.ndarray, None, None]
+Masks = Generator[np.ndarray]
 
 
 class Holes(NamedTuple):
@@ -67,7 +67,7 @@ class MaskedClip:
         if holes and not self._moving:
             self._still = holes.still(self._shape)
 
-    def pairs(self) -> Generator[tuple[Frame, np.ndarray], None, None]:
+    def pairs(self) -> Generator[tuple[Frame, np.ndarray]]:
         """Each frame with its mask."""
         count = self._skipped
         with closing(self.clip.frames()) as frames, closing(self._masks()) as masks:

@@ -53,7 +53,7 @@ def _known_means(plane: np.ndarray, holes: np.ndarray, shape: tuple[int, int]) -
 
 def fitted_models(
     masked: MaskedClip, rank: int | None, seed: int, progress: Progress
-) -> Generator[RobustModel, None, None]:
+) -> Generator[RobustModel]:
     """A model for each window of the clip."""
     model = None
     with closing(read_windows(_WithNan(masked), progress, WINDOW_FRAMES)) as windows:

@@ -23,5 +23,5 @@ class Encoded(NamedTuple):
     def to_file(self) -> bytes:
         return seal([self.header.pack(), self.pack_body()])
 
-    def with_warning(self, warning: str) -> "Encoded":
+    def with_warning(self, warning: str) -> Encoded:
         return self._replace(warnings=(*self.warnings, warning))

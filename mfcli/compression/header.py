@@ -54,7 +54,7 @@ class Header(NamedTuple):
     version: int = VERSION
 
     @classmethod
-    def of(cls, picture: Picture, layout: str) -> "Header":
+    def of(cls, picture: Picture, layout: str) -> Header:
         """For finite pixels."""
         pixels, alpha = picture.pixels, picture.alpha
         height, width, channels = pixels.shape
@@ -68,7 +68,7 @@ class Header(NamedTuple):
         )
 
     @classmethod
-    def read(cls, fields: Fields) -> "Header":
+    def read(cls, fields: Fields) -> Header:
         version, *_, flags = codes = fields.take(4)
         pixel_type, layout = peek(MAGIC + codes)
         if flags >= _FLAG_LIMITS[version]:

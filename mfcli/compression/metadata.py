@@ -37,7 +37,7 @@ class Metadata(NamedTuple):
         return zlib.compress(content, 9)
 
     @classmethod
-    def read(cls, deflated: bytes | None) -> "Metadata":
+    def read(cls, deflated: bytes | None) -> Metadata:
         if deflated is None:
             return cls()
         fields = Fields(inflate(deflated, _LARGEST))

@@ -20,7 +20,7 @@ class Levels(NamedTuple):
     peak: float
 
     @classmethod
-    def of(cls, extremes: np.ndarray) -> "Levels":
+    def of(cls, extremes: np.ndarray) -> Levels:
         low, high = map(float, extremes)
         return cls(low, high, 255.0 if extremes.dtype == np.uint8 else high - low or 1.0)
 

@@ -2,13 +2,12 @@
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
 from mfcli.progress import Progress
 
-Outcome = TypeVar("Outcome")
 Point = tuple[float, float]
 """The log2 of a step, and the margin that it gave."""
 
@@ -27,7 +26,7 @@ class Goal(NamedTuple):
     tries: int
 
 
-def search_step(
+def search_step[Outcome](
     attempt: Callable[[float], tuple[float, Outcome]], first: float, goal: Goal, progress: Progress
 ) -> tuple[float, Outcome]:
     """The smallest margin found that is not negative, with its outcome; else the least miss."""

@@ -17,14 +17,14 @@ class Verbatim(NamedTuple):
     values: bytes = b""
 
     @classmethod
-    def of(cls, array: np.ndarray, mask: np.ndarray | None) -> "Verbatim":
+    def of(cls, array: np.ndarray, mask: np.ndarray | None) -> Verbatim:
         if mask is None or not mask.any():
             return cls()
         rows = np.packbits(mask.reshape(len(mask), -1), axis=1)
         return cls(deflate_rows(rows), deflate_list(array[mask]))
 
     @classmethod
-    def read(cls, fields: Fields) -> "Verbatim":
+    def read(cls, fields: Fields) -> Verbatim:
         places = fields.section()
         return cls(places, fields.section()) if places else cls()
 

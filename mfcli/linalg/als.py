@@ -24,7 +24,7 @@ class Entries(NamedTuple):
     columns: np.ndarray
     values: np.ndarray
 
-    def take(self, chosen: np.ndarray) -> "Entries":
+    def take(self, chosen: np.ndarray) -> Entries:
         return Entries(*(each[chosen] for each in self))
 
 
@@ -35,7 +35,7 @@ class BiasedFactors(NamedTuple):
     Q: np.ndarray
 
     @classmethod
-    def empty(cls, shape: tuple[int, ...]) -> "BiasedFactors":
+    def empty(cls, shape: tuple[int, ...]) -> BiasedFactors:
         return cls(np.zeros((shape[0], 1)), np.zeros((shape[1], 1)))
 
     @property

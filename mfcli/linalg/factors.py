@@ -19,13 +19,13 @@ class Factors(NamedTuple):
     def product(self) -> np.ndarray:
         return (self.U * self.s) @ self.Vt
 
-    def truncated(self, rank: int) -> "Factors":
+    def truncated(self, rank: int) -> Factors:
         return Factors(self.U[:, :rank], self.s[:rank], self.Vt[:rank])
 
-    def transposed(self) -> "Factors":
+    def transposed(self) -> Factors:
         return Factors(self.Vt.T, self.s, self.U.T)
 
-    def with_fixed_signs(self) -> "Factors":
+    def with_fixed_signs(self) -> Factors:
         signs = column_signs(self.U)
         return Factors(self.U * signs, self.s, self.Vt * signs[:, None])
 

@@ -17,7 +17,7 @@ class Calibration(NamedTuple):
     """From one slice of a volume to the next, in `unit`."""
 
     @classmethod
-    def of_dpi(cls, dpi: tuple[float, float] | None) -> "Calibration":
+    def of_dpi(cls, dpi: tuple[float, float] | None) -> Calibration:
         """The calibration of an image with so many pixels to the inch."""
         if not dpi or not all(each > 0 for each in dpi):
             return cls()
@@ -31,14 +31,14 @@ class Calibration(NamedTuple):
         inch = _METRES["inch"] / _METRES[self.unit]
         return inch / self.pixel_size[0], inch / self.pixel_size[1]
 
-    def resized(self, old: tuple[int, int], new: tuple[int, int]) -> "Calibration":
+    def resized(self, old: tuple[int, int], new: tuple[int, int]) -> Calibration:
         """That of the same picture, scaled from one (width, height) to another."""
         if not self.pixel_size or old == new:
             return self
         width, height = self.pixel_size
         return self._replace(pixel_size=(width * old[0] / new[0], height * old[1] / new[1]))
 
-    def turned(self, orientation: int) -> "Calibration":
+    def turned(self, orientation: int) -> Calibration:
         """That of the picture once an EXIF or TIFF orientation has been applied."""
         if not self.pixel_size or orientation not in (5, 6, 7, 8):
             return self

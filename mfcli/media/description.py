@@ -14,7 +14,7 @@ Kind = Literal["image", "clip", "table", "mfz"]
 class Description(NamedTuple):
     """An image or a clip as it is stored, upright: of several, the channel and series chosen."""
 
-    format: "FrameFormat"
+    format: FrameFormat
     """Size, depth, colour and calibration."""
     axes: Axes
     has_alpha: bool

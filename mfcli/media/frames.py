@@ -32,7 +32,7 @@ class Frame(NamedTuple):
     time: float
 
 
-Frames = Generator[Frame, None, None]
+Frames = Generator[Frame]
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,7 @@ class FrameFormat:
             return 0, full_scale(self.dtype)
         return self.black * 2**self.spare_bits, self.white * 2**self.spare_bits
 
-    def resized(self, width: int, height: int) -> "FrameFormat":
+    def resized(self, width: int, height: int) -> FrameFormat:
         """The format of the same frames at another size."""
         calibration = self.calibration.resized(self.size, (width, height))
         return replace(self, width=width, height=height, calibration=calibration)
@@ -161,7 +161,7 @@ class FrameFormat:
         samples = cast(values, self.dtype)
         return np.minimum(samples, 2**self.bits - 1) if self.spare_bits else samples
 
-    def as_gray(self) -> "FrameFormat":
+    def as_gray(self) -> FrameFormat:
         """One plane over the whole range."""
         colour = replace(self.colour, full_range=True)
         return replace(self, planes="gray", colour=colour, black=0, white=2**self.bits - 1)

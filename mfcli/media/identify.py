@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from mfcli.errors import InputError
-from mfcli.media.caching import cached_property
 from mfcli.media.description import Description, Kind
 from mfcli.media.formats import VIDEO_SUFFIXES, encoding_of
 from mfcli.media.options import ReadOptions
@@ -34,7 +34,7 @@ class Media:
 
     def __init__(
         self,
-        source: "Path | np.ndarray",
+        source: Path | np.ndarray,
         options: ReadOptions | None = None,
         masks: Sequence[Path] = (),
     ) -> None:
@@ -118,14 +118,14 @@ class Media:
         return []
 
     @cached_property
-    def array(self) -> "np.ndarray":
+    def array(self) -> np.ndarray:
         """The array that was given, or that of a .npy file."""
         from mfcli.media.stacks.arrays import check_array, read_array
 
         return read_array(self.path) if isinstance(self.source, Path) else check_array(self.source)
 
     @cached_property
-    def pictures(self) -> "PictureSequence":
+    def pictures(self) -> PictureSequence:
         """The pictures of anything but a video."""
         if self.encoding == "MFZ":
             raise InputError("an .mfz file has to be decoded first, with `mf decompress`")
@@ -157,7 +157,7 @@ class Media:
             return self.array.nbytes
         return sum(path.stat().st_size for path in self.files)
 
-    def tags(self, keep_all: bool) -> "Tags":
+    def tags(self, keep_all: bool) -> Tags:
         """An image file's EXIF and XMP, or only its time of capture. Of a folder, its first's."""
         from mfcli.media.images.tags import read_tags
         from mfcli.media.picture import Tags
@@ -169,7 +169,7 @@ class Media:
     def has_sound(self) -> bool:
         return self.encoding == "video" and bool(self._probe.sounds)
 
-    def picture(self) -> "Picture":
+    def picture(self) -> Picture:
         """The image, upright and at its own depth; of a stack or an animation, the first."""
         if self.encoding in ("video", "folder"):
             is_video = self.path.suffix.lower() in VIDEO_SUFFIXES
@@ -188,7 +188,7 @@ class Media:
         *,
         mend_outliers: bool = False,
         on_black: bool = True,
-    ) -> "Clip":
+    ) -> Clip:
         """The frames, under our own options or under others with the same channel and series.
 
         Without `on_black`, transparent parts of a picture keep their colours.
@@ -218,17 +218,17 @@ class Media:
             raise type(error)(f"{name}: {error}") from error
 
     @cached_property
-    def _probe(self) -> "Probe":
+    def _probe(self) -> Probe:
         from mfcli.media.video.probe import probe
 
         return probe(self.path, self.options)
 
 
-def open_clip(source: "Path | np.ndarray", options: ReadOptions | None = None) -> "Clip":
+def open_clip(source: Path | np.ndarray, options: ReadOptions | None = None) -> Clip:
     """A video, folder of frames, TIFF stack, animation or array, as a clip."""
     return Media(source, options).clip()
 
 
-def read_image(path: Path, *, gray: bool = False, width: int | None = None) -> "Picture":
+def read_image(path: Path, *, gray: bool = False, width: int | None = None) -> Picture:
     """The image in a file."""
     return Media(path, ReadOptions(gray, width)).picture()

@@ -28,7 +28,7 @@ def read_mask(media: Media, purpose: Purpose = "holes") -> np.ndarray:
     return marked(media.picture(), purpose, media.description.is_lossy)
 
 
-def read_masks(media: Media, skipped: int = 0) -> Generator[np.ndarray, None, None]:
+def read_masks(media: Media, skipped: int = 0) -> Generator[np.ndarray]:
     """The holes in each frame of a clip of masks, after the first `skipped`."""
     stored = media.description
     clip = media.clip(ReadOptions(), on_black=False)

@@ -63,7 +63,7 @@ class ReadOptions:
     def is_late(self, time: float) -> bool:
         return self.end is not None and has_reached(time, self.end)
 
-    def select(self, times: "Sequence[float] | np.ndarray") -> range:
+    def select(self, times: Sequence[float] | np.ndarray) -> range:
         """Which of some rising times are wanted. There has to be one."""
         first = bisect_left(times, True, key=lambda time: not self.is_early(time))
         indices = range(first, bisect_left(times, True, key=self.is_late))

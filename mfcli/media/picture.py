@@ -40,7 +40,7 @@ class Picture:
     """Whether the file's own samples are CMYK or L*a*b*, which RGB cannot give back."""
 
     @classmethod
-    def from_array(cls, array: np.ndarray, icc: bytes | None = None) -> "Picture":
+    def from_array(cls, array: np.ndarray, icc: bytes | None = None) -> Picture:
         """Split (H, W) or (H, W, C) values, where C is 2 or 4 if the last channel is alpha."""
         array = as_samples(array[..., None] if array.ndim == 2 else array)
         if array.ndim != 3 or not 1 <= array.shape[2] <= 4:
@@ -70,18 +70,18 @@ class Picture:
         fits = len(palette) <= 256 and np.array_equal(palette[self.indices], values)
         return palette if fits else None
 
-    def with_warnings(self, *warnings: str) -> "Picture":
+    def with_warnings(self, *warnings: str) -> Picture:
         """The same picture with more warnings."""
         return replace(self, warnings=(*self.warnings, *warnings))
 
-    def channel(self, number: int) -> "Picture":
+    def channel(self, number: int) -> Picture:
         """Red, green or blue as a grey picture."""
         check_channel(number, self.pixels.shape[2])
         if self.pixels.shape[2] == 1:
             return self
         return replace(self, pixels=self.pixels[..., number : number + 1].copy(), icc=None)
 
-    def unpremultiplied(self) -> "Picture":
+    def unpremultiplied(self) -> Picture:
         """The picture whose colours, times its alpha, are those of this one."""
         if self.alpha is None:
             return self
@@ -89,7 +89,7 @@ class Picture:
         pixels = self.pixels / np.where(opacity > 0, opacity, 1)
         return replace(self, pixels=cast(pixels, self.pixels.dtype))
 
-    def reduced(self, *, gray: bool = False, width: int | None = None) -> "Picture":
+    def reduced(self, *, gray: bool = False, width: int | None = None) -> Picture:
         """The picture as `--gray` and `--width` ask for it."""
         pixels, alpha, icc = self.pixels, self.alpha, self.icc
         if gray and pixels.shape[2] == 3:

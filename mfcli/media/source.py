@@ -6,11 +6,11 @@ from collections.abc import Generator
 from contextlib import closing
 from dataclasses import replace
 from fractions import Fraction
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from mfcli.media.caching import cached_property
 from mfcli.media.description import Description
 from mfcli.media.frames import Frame, FrameFormat, Frames
 from mfcli.media.icc import gray_profile
@@ -20,7 +20,7 @@ from mfcli.media.picture import fit_width, resize
 
 DEFAULT_RATE = Fraction(25)
 
-Alphas = Generator[np.ndarray, None, None]
+Alphas = Generator[np.ndarray]
 
 
 class Findings(NamedTuple):

@@ -44,7 +44,7 @@ class WindowResult(NamedTuple):
     prepared: list[Any]
 
 
-Results = Generator[list[FrameResult] | WindowResult, None, None]
+Results = Generator[list[FrameResult] | WindowResult]
 """A window's frames in batches, and then the window."""
 
 
@@ -94,7 +94,7 @@ class _WindowWork:
         self._scope = analysis.settings.scope(self._window.pyramid)
         self._needs_full = Needs.FRAMES in analysis.needs or not self._model.is_weighted
 
-    def results(self) -> Generator[_BatchResult, None, None]:
+    def results(self) -> Generator[_BatchResult]:
         needs, pyramid = self._analysis.needs, self._window.pyramid
         count = len(self._window.numbers) if needs & _PER_FRAME else 0
         size = min(_BATCH_FRAMES, max(1, _BATCH_PIXELS // math.prod(pyramid.full.size)))

@@ -47,7 +47,7 @@ def fit_windows(
     settings: Settings,
     needs: Needs,
     progress: Progress,
-) -> Generator[Fitted, None, None]:
+) -> Generator[Fitted]:
     with closing(_models(clip, stretch, survey, settings, progress)) as models:
         for model in models:
             yield Fitted(model, _fit(model, needs))
@@ -55,7 +55,7 @@ def fit_windows(
 
 def _models(
     clip: Clip, stretch: Stretch, survey: Survey, settings: Settings, progress: Progress
-) -> Generator[Model, None, None]:
+) -> Generator[Model]:
     method, rank, seed, robust = settings.method, settings.rank, settings.seed, None
     known = clip.format.from_picture(settings.background) if settings.background else None
     if method == "pcp":

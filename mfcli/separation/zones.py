@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 from mfcli.errors import OptionError
 from mfcli.media.pipes import as_path
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 Polygon = tuple[tuple[float, float], ...]
 """Corners in the input's pixels, counted from the top left corner of the first pixel."""
-Zone: TypeAlias = "Polygon | Path | np.ndarray"
+type Zone = Polygon | Path | np.ndarray
 
 _NUMBER = r"\s*[-+]?(?:\d+\.?\d*|\.\d+)\s*"
 _FARTHEST = 10**6  # pixels

@@ -39,7 +39,7 @@ class Record(NamedTuple):
     run: str
 
     @classmethod
-    def of(cls, path: Path, written: Path, origin: Origin, is_whole: bool, run: str) -> "Record":
+    def of(cls, path: Path, written: Path, origin: Origin, is_whole: bool, run: str) -> Record:
         """The record for `path`, whose bytes are at `written` for now."""
         source = _source_key(origin, path)
         return cls(

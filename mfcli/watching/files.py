@@ -39,7 +39,7 @@ class Files:
         self.names, self.folder, self._warn = names, stem.parent, warn
         self._policy = Policy("replace" if overwrite else "refuse", inputs)
         self._paths = {name: Path(f"{stem}{ENDINGS[name]}") for name in names}
-        self._masks: Generator[None, Frame | None, None] | None = None
+        self._masks: Generator[None, Frame | None] | None = None
         if "clips" in names:
             self._series = [Series(self._paths["clips"], suffix) for suffix in (".mp4", ".jpg")]
             self._number = 0 if overwrite else max(each.last_number() for each in self._series)
@@ -84,8 +84,8 @@ class Files:
             with suppress(StopIteration):
                 self._masks.send(None)
 
-    def _write_masks(self, source: FrameSource) -> Generator[None, Frame | None, None]:
-        def write() -> Generator[None, Frame | None, None]:
+    def _write_masks(self, source: FrameSource) -> Generator[None, Frame | None]:
+        def write() -> Generator[None, Frame | None]:
             with (
                 self._reporting(path := self._paths["mask"]),
                 staging(self._policy) as group,

@@ -50,7 +50,7 @@ class _ThreadJob(NamedTuple):
 
 def watch_all(
     sources: Sequence[WatchedSource], settings: WatchSettings, stopping: threading.Event
-) -> Generator[Notice, None, None]:
+) -> Generator[Notice]:
     """If all sources fail, the last one's error is raised in place of its notice."""
     count, left, error = min(cpu_budget(), len(sources)), len(sources), None
     run = partial(_in_forks, count) if can_fork() and count > 1 else _in_threads
@@ -71,7 +71,7 @@ def watch_all(
 
 def _in_threads(
     sources: Sequence[WatchedSource], settings: WatchSettings, stopping: threading.Event
-) -> Generator[_Report, None, None]:
+) -> Generator[_Report]:
     unread: queue.Queue[_Report] = queue.Queue(_MOST_UNREAD)
     # Many threads at once would starve the busiest of the interpreter.
     turns = threading.Semaphore(cpu_budget())
@@ -103,7 +103,7 @@ def _failure(watcher: Watcher, error: Exception) -> _Failure:
 
 def _in_forks(
     count: int, sources: Sequence[WatchedSource], settings: WatchSettings, stopping: threading.Event
-) -> Generator[_Report, None, None]:
+) -> Generator[_Report]:
     """The forks stop when a pipe closes, as it also does if this process is killed."""
     unread: queue.Queue[_Report] = queue.Queue(_MOST_UNREAD)
 
@@ -140,7 +140,7 @@ def _in_forks(
 
 def _reports(
     jobs: Sequence[_ThreadJob], unread: queue.Queue[_Report], stopping: threading.Event
-) -> Generator[_Report, None, None]:
+) -> Generator[_Report]:
     """What the threads put in the queue. However this ends, they finish their files first."""
     threads = [threading.Thread(target=job.run, daemon=True) for job in jobs]
 

@@ -40,7 +40,7 @@ class PcpModel(MatrixModel):
         return self.pursuit.factors
 
 
-def whole_clip(clip: Clip, progress: Progress) -> Generator[Window, None, None]:
+def whole_clip(clip: Clip, progress: Progress) -> Generator[Window]:
     """The clip as one window, or a refusal with the options that would make it fit in memory."""
     format = clip.format
 

@@ -1,7 +1,7 @@
 """The truncated SVD, by power iterations that stream over all frames."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import batched
 
 import numpy as np
 
@@ -48,7 +48,7 @@ def _iterate(Q: np.ndarray, frames: Iterator[Planes]) -> np.ndarray:
 
     size = max(1, _BLOCK_VALUES // Q.shape[1])
     Y, gram = np.zeros_like(Q), np.zeros((len(Q), len(Q)))
-    for weights, product in ordered_map(multiply, iter(lambda: list(islice(frames, size)), [])):
+    for weights, product in ordered_map(multiply, batched(frames, size)):
         Y += product
         gram += weights.T.astype(np.float64) @ weights
     s, vectors = singular_pairs(gram)

@@ -22,7 +22,7 @@ class Grid(NamedTuple):
     """How far an index may be off."""
 
     @classmethod
-    def within(cls, values: np.ndarray, error: float) -> "Grid | None":
+    def within(cls, values: np.ndarray, error: float) -> Grid | None:
         """A grid that keeps the values within the error, if there is one with few enough places."""
         extremes = np.array([values.min(), values.max()])
         low, high = extremes.tolist()
@@ -36,7 +36,7 @@ class Grid(NamedTuple):
         return next((grid for grid in grids if grid.is_usable), None)
 
     @classmethod
-    def read(cls, fields: Fields, dtype: np.dtype) -> "Grid":
+    def read(cls, fields: Fields, dtype: np.dtype) -> Grid:
         extremes = read_extremes(fields, dtype)
         (unit,) = _unit_form(dtype).unpack(fields.take(8))
         grid = cls(extremes, unit, fields.number())

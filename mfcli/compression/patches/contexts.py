@@ -123,7 +123,7 @@ class BlockContexts:
     """For the values of one plane, given the contexts of the planes before it."""
 
     def __init__(
-        self, slopes: np.ndarray, modes: np.ndarray, earlier: list["BlockContexts"], level: int
+        self, slopes: np.ndarray, modes: np.ndarray, earlier: list[BlockContexts], level: int
     ) -> None:
         height, width, _ = slopes.shape
         count, plane = height * width, len(earlier)

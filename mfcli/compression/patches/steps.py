@@ -27,7 +27,7 @@ class Steps(NamedTuple):
     offsets: np.ndarray
     """(C, rows, columns) quarter octaves, from 0 up. The two chroma planes have the same."""
 
-    def within(self, tile: Tile) -> "Steps":
+    def within(self, tile: Tile) -> Steps:
         return Steps(self.bands, tile.of(self.offsets))
 
     def of_patches(self, dtype: type[np.number]) -> np.ndarray:

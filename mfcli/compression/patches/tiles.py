@@ -33,7 +33,7 @@ class Tile(NamedTuple):
         """A view of its part of (C, rows, columns, ...) planes."""
         return planes[:, *self.slices(scale)]
 
-    def with_margin(self, grid: Grid) -> tuple["Tile", "Tile"]:
+    def with_margin(self, grid: Grid) -> tuple[Tile, Tile]:
         """This tile with the patches around it, and its own place within that."""
         top, left = max(self.top - 1, 0), max(self.left - 1, 0)
         outer = Tile(top, min(self.bottom + 1, grid[0]), left, min(self.right + 1, grid[1]))

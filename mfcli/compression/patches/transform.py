@@ -42,7 +42,7 @@ class Bases(NamedTuple):
     means: np.ndarray
     """(MODES, 2, 2), between a line's two coarsest coefficients and its two means."""
 
-    def inverse(self) -> "Bases":
+    def inverse(self) -> Bases:
         return Bases(*(np.linalg.inv(matrices) for matrices in self))
 
 

@@ -74,7 +74,7 @@ class Directory(NamedTuple):
         return sealed + len(sealed).to_bytes(_LENGTH_BYTES, "little")
 
     @classmethod
-    def read(cls, file: BinaryIO) -> "Directory":
+    def read(cls, file: BinaryIO) -> Directory:
         fields, room = _find(file)
         stack = _read_format(fields, Header.read(fields))
         count, chunks = fields.number(), []

@@ -42,7 +42,7 @@ class StackPlane(NamedTuple):
     verbatim_count: int
 
     @classmethod
-    def of(cls, values: np.ndarray, is_exact_source: bool) -> "StackPlane":
+    def of(cls, values: np.ndarray, is_exact_source: bool) -> StackPlane:
         """This changes `values`. A lossy source has neither stuck pixels nor no-data values."""
         lows, highs = np.fmin.reduce(values), np.fmax.reduce(values)
         steady = passing = None

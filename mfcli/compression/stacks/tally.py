@@ -19,7 +19,7 @@ class Tally:
     cells: int = 0
     """Those of the sparse part."""
 
-    def __add__(self, other: "Tally") -> "Tally":
+    def __add__(self, other: Tally) -> Tally:
         values = self.values + other.values
         return Tally(
             values,

@@ -38,7 +38,7 @@ def decoding(encoding: str) -> Iterator[None]:
     """Turn whatever a decoder raises on a bad file into an `InputError`."""
     try:
         yield
-    except (MfError, MemoryError):
+    except MfError, MemoryError:
         raise
     except Exception as error:
         if "12-bit" in str(error):

@@ -76,7 +76,7 @@ class Connection:
         if self.recording:
             self.recording.wait()
 
-    def stream(self) -> "Stream":
+    def stream(self) -> Stream:
         """Wait for the first frame."""
         deadline = threading.Timer(2 * STALL, self.stop)
         deadline.daemon = True

@@ -54,7 +54,7 @@ class PictureClip(Clip):
                 owned = (np.require(each, requirements=["OWNDATA", "WRITEABLE"]) for each in planes)
                 yield Frame(tuple(owned), time)
 
-    def _pictures(self, options: ReadOptions) -> Generator[tuple[Picture, float], None, None]:
+    def _pictures(self, options: ReadOptions) -> Generator[tuple[Picture, float]]:
         count, damage, indices = 0, self._sequence.damage, options.select(self._times)
         with closing(self._sequence.read(indices)) as pictures:
             for index, picture in zip(indices, pictures, strict=True):

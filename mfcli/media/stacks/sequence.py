@@ -3,17 +3,17 @@
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
 from mfcli.errors import InputError, LimitError
 from mfcli.media.axes import Axes
-from mfcli.media.caching import cached_property
 from mfcli.media.description import Description, rate_of
 from mfcli.media.icc import video_colour
 from mfcli.media.picture import Picture
 
-Pictures = Generator[Picture | InputError, None, None]
+Pictures = Generator[Picture | InputError]
 
 
 @dataclass(eq=False, repr=False)
@@ -63,7 +63,7 @@ class PictureSequence:
             format, self.axes, first.alpha is not None, rate, duration, self.is_lossy
         )
 
-    def with_channel(self, number: int | None) -> "PictureSequence":
+    def with_channel(self, number: int | None) -> PictureSequence:
         """Only red, green or blue, if --channel asks for that."""
         if number is None:
             return self

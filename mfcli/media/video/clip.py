@@ -4,12 +4,12 @@ import math
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from mfcli.errors import InputError
-from mfcli.media.caching import cached_property
 from mfcli.media.colour import LUMA_SHARES
 from mfcli.media.ffmpeg import Ffmpeg, input_arguments
 from mfcli.media.frames import Frame, FrameFormat, Frames, Planes

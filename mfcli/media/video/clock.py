@@ -9,11 +9,9 @@ from array import array
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from mfcli.media.ffmpeg import Ffmpeg, input_arguments
-
-Item = TypeVar("Item")
 
 LEAST_RESET = 0.5
 """Seconds. Timestamps that step back by less are only out of order."""
@@ -34,7 +32,7 @@ class Clock:
         self.offsets: list[float] = []
         """Time less timestamp, at the start and after each reset."""
 
-    def times(self, stamped: Iterable[tuple[Item, float]]) -> Iterator[tuple[Item, float]]:
+    def times[Item](self, stamped: Iterable[tuple[Item, float]]) -> Iterator[tuple[Item, float]]:
         """Each item with its time, which never runs back."""
         rest, last = iter(stamped), None
         ahead: list[tuple[Item, float]] = []
@@ -61,7 +59,7 @@ class Clock:
 class Timestamps(NamedTuple):
     """The clock of a whole file, from its packets, which need no decoding."""
 
-    times: "array[float]"
+    times: array[float]
     resets: list[float]
     """By how much the clock is put forward at each reset, in all."""
     is_steady: bool

@@ -53,9 +53,7 @@ class Digest(FileSink):
             for number, picture in enumerate(pictures):
                 writer.write(Frame(tuple(np.moveaxis(picture, 2, 0)), number * length))
 
-    def _captioned(
-        self, events: Sequence[Event]
-    ) -> Generator[tuple[Frame, str, dict[int, Edges]], None, None]:
+    def _captioned(self, events: Sequence[Event]) -> Generator[tuple[Frame, str, dict[int, Edges]]]:
         if not events:
             with closing(self._clip.frames()) as frames:
                 yield next(frames), "no events", {}

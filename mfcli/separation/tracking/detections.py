@@ -1,10 +1,11 @@
 """The connected parts of one frame's mask, at the working size."""
 
+from functools import cached_property
+
 import cv2
 import numpy as np
 
 from mfcli.background.pyramid import Pyramid
-from mfcli.media.caching import cached_property
 from mfcli.media.frames import Frame
 from mfcli.separation.segmentation.network import probability
 from mfcli.separation.segmentation.patches import Patches

@@ -16,7 +16,7 @@ _MEMORY, _MEMORY_IN_GROUP = 3, 10  # sightings, over which the velocity is avera
 
 
 class Sighting(NamedTuple):
-    track: "Track"
+    track: Track
     blobs: list[int]
     is_alone: bool
     """If not, it shares the blobs with other objects, and its place within them is an estimate."""
