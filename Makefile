@@ -6,6 +6,9 @@ CLIP := sample_media/clip.mp4
 CLIP_OUTPUTS := background,foreground,mask,plate,tracks,clips,review
 DVR_VENV := build/dvr-scan
 CONTRIB_VENV := build/opencv-contrib
+RPCA_VENV := build/rpca
+# For the peers that have no builds for ours.
+OLD_PYTHON ?= python3.11
 # The scripts in benchmarks/ that `make bench` runs. Each takes the data folder.
 BENCHMARKS ?= speed jobs scaling masks events watching composites looks stacks codec spectrum fill
 
@@ -41,9 +44,10 @@ package: $(VENV)/.with-dev
 	$(BIN)/python -m build --quiet
 
 ifdef DATA
-bench: $(VENV)/.with-bench $(DVR_VENV)/bin/dvr-scan $(CONTRIB_VENV)/.installed
+bench: $(VENV)/.with-bench $(DVR_VENV)/bin/dvr-scan $(CONTRIB_VENV)/.installed $(RPCA_VENV)/.installed
 	set -e; export DVR_SCAN="$(CURDIR)/$(DVR_VENV)/bin/dvr-scan"; \
 	export CONTRIB_PYTHON="$(CURDIR)/$(CONTRIB_VENV)/bin/python"; \
+	export RPCA_PYTHON="$(CURDIR)/$(RPCA_VENV)/bin/python"; \
 	for name in $(BENCHMARKS); do echo; $(BIN)/python benchmarks/$$name.py "$(DATA)"; done
 else
 bench:
@@ -73,11 +77,16 @@ $(VENV)/.with-%: pyproject.toml | $(BIN)/pip
 
 # DVR-Scan needs another OpenCV than ours.
 $(DVR_VENV)/bin/dvr-scan:
-	$(PYTHON) -m venv $(DVR_VENV)
+	$(OLD_PYTHON) -m venv $(DVR_VENV)
 	$(DVR_VENV)/bin/pip install --quiet --disable-pip-version-check dvr-scan-headless==1.8.2.1
 
 # So does the GSOC background subtractor.
 $(CONTRIB_VENV)/.installed:
 	$(PYTHON) -m venv $(CONTRIB_VENV)
 	$(CONTRIB_VENV)/bin/pip install --quiet --disable-pip-version-check opencv-contrib-python-headless
+	touch $@
+
+$(RPCA_VENV)/.installed:
+	$(OLD_PYTHON) -m venv $(RPCA_VENV)
+	$(RPCA_VENV)/bin/pip install --quiet --disable-pip-version-check rpca==0.1.6 imageio-ffmpeg
 	touch $@

@@ -11,6 +11,8 @@ from timing import MF, measure
 
 # It needs another OpenCV than ours, so it lives in an environment of its own.
 DVR_SCAN = os.environ.get("DVR_SCAN", "dvr-scan")
+# The `rpca` package needs a Python before 3.13.
+RPCA_PYTHON = os.environ.get("RPCA_PYTHON", sys.executable)
 
 
 class Heat(NamedTuple):
@@ -39,7 +41,8 @@ def script(name, *arguments):
 
 def separate(loads):
     floor = script("floor_clip", loads.clip, "a.mp4", "b.mp4", "c.mkv")
-    return [Heat([MF, "separate", loads.clip], script("rpca_clip", loads.clip, "."), floor)]
+    peer = [RPCA_PYTHON, *script("rpca_clip", loads.clip, ".")[1:]]
+    return [Heat([MF, "separate", loads.clip], peer, floor)]
 
 
 def mask(loads):

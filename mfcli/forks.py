@@ -14,7 +14,7 @@ from typing import IO, Any
 
 from mfcli.errors import MfError, as_our_error
 from mfcli.pipe_size import enlarge
-from mfcli.threads import Item, Value, cpu_budget, is_own_process
+from mfcli.threads import cpu_budget, is_own_process
 
 _MOST_FORKS = 4  # with more, the process that takes the results cannot keep up
 _WAITING = 8  # results in each fork, so that it works on while that process is busy
@@ -25,7 +25,9 @@ def can_fork() -> bool:
     return sys.platform == "linux" and is_own_process() and cpu_budget() > 1
 
 
-def forked_map(function: Callable[[Item], Value], items: Sequence[Item]) -> Generator[Value]:
+def forked_map[Item, Value](
+    function: Callable[[Item], Value], items: Sequence[Item]
+) -> Generator[Value]:
     """`function` of each item, in order."""
     count = min(cpu_budget(), _MOST_FORKS)
 
@@ -39,7 +41,7 @@ def forked_map(function: Callable[[Item], Value], items: Sequence[Item]) -> Gene
 
 
 @contextmanager
-def forked(results: Iterator[Value]) -> Iterator[Iterator[Value]]:
+def forked[Value](results: Iterator[Value]) -> Iterator[Iterator[Value]]:
     """Have a fork work out the results, which are pickled. What else it changes in memory is lost.
 
     It ends with the block or, if we are killed, soon after.

@@ -106,16 +106,19 @@ def _first_dissolve(count: int, thumbnail_of: Thumbnails) -> range | None:
         stop = min(stop + _LONGEST_DISSOLVE // 2, count - 1)
         ends = np.stack([old[0], thumbnail_of(stop)[0], np.ones_like(old[0])], -1).reshape(-1, 3)
         lumas = np.stack([thumbnail_of(i)[0].ravel() for i in range(start, stop + 1)], axis=1)
-        mixture = np.linalg.lstsq(ends, lumas)[0]
-        misfits = np.median(np.abs(lumas - ends @ mixture), axis=0)
+        misfits = _distances(lumas, ends @ np.linalg.lstsq(ends, lumas)[0])
         if misfits.max() > _CHANGE * ends[:, :2].std(axis=0).max():
             continue  # the camera has turned, or something has come in
-        from_old, to_new = (np.median(np.abs(lumas - ends[:, end, None]), axis=0) for end in (0, 1))
+        from_old, to_new = (_distances(lumas, ends[:, end, None]) for end in (0, 1))
         slight = _CHANGE / 3 * from_old[-1]
         first, last = np.flatnonzero(from_old <= slight)[-1], np.flatnonzero(to_new <= slight)[0]
         if first + 1 < last:
             return range(start + first + 1, start + last)
     return None
+
+
+def _distances(lumas: np.ndarray, others: np.ndarray) -> np.ndarray:
+    return np.median(np.abs(lumas - others), axis=0)
 
 
 def differ(old: np.ndarray, new: np.ndarray) -> bool:

@@ -119,8 +119,9 @@ class Window(Framing):
         return match and View(view.planes, match.pose @ pose)
 
     @cached_property
-    def _keyframe(self) -> tuple[Keyframe, np.ndarray | None]:
+    def _keyframe(self) -> tuple[Keyframe, np.ndarray]:
         planes, pose, _ = self.view(self.numbers[len(self.numbers) // 2])
+        assert pose is not None
         return Keyframe(high_pass(self.pyramid.luma(planes))), pose
 
     def _before(self, number: int) -> int:

@@ -42,7 +42,7 @@ def fill_image(
     missing = np.broadcast_to(missing, pixels.shape)
     for c, mix in enumerate(np.linalg.inv(axes).astype(np.float32)):
         values = np.tensordot(mix, planes, axes=1).astype(work_type, copy=False) * unit + low
-        filled[..., c] = np.where(missing[..., c], cast(values, pixels.dtype), pixels[..., c])
+        np.copyto(filled[..., c], cast(values, pixels.dtype), where=missing[..., c])
     return filled
 
 

@@ -22,8 +22,8 @@ _SHORTEST_RUN = 4
 def to_token(magnitudes: np.ndarray) -> np.ndarray:
     """The token of each integer from 0 up, as uint8. It is about twice the logarithm."""
     # A float's exponent and first bit are just that, and float32 holds these integers exactly.
-    is_small = magnitudes.max(initial=0) < 1 << 24
-    if is_small:
+    halves: np.ndarray
+    if magnitudes.max(initial=0) < 1 << 24:
         halves = (magnitudes.astype(np.float32).view(np.int32) >> 22) - 2 * 127
     else:
         halves = (magnitudes.astype(np.float64).view(np.int64) >> 51) - 2 * 1023

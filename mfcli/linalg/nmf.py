@@ -44,7 +44,8 @@ class NonNegativeFactors:
 
     @cached_property
     def _qr(self) -> tuple[np.ndarray, np.ndarray]:
-        return np.linalg.qr(self.W)
+        Q, R = np.linalg.qr(self.W)
+        return Q, R
 
 
 def nmf(matrix: np.ndarray, rank: int, seed: int = 0) -> NonNegativeFactors:

@@ -108,7 +108,7 @@ def _measure(
     basis /= sketch.values[:rank, None].astype(np.float32)
     blocks = _column_blocks(len(offset))
     # The offset is one more direction: what the basis leaves of it.
-    inside = sum(basis[:, columns] @ offset[columns] for columns in blocks)
+    inside = np.sum([basis[:, columns] @ offset[columns] for columns in blocks], axis=0)
     outside = offset - np.concatenate([inside @ basis[:, columns] for columns in blocks])
     shift = np.append(inside, np.linalg.norm(outside))
     last = (outside / (shift[-1] or 1)).astype(np.float32)

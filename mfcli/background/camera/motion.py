@@ -53,7 +53,7 @@ def camera_moves(luma_of: Callable[[int], np.ndarray], steps: Sequence[float]) -
         start = max(0, min(number, count - _LASTING))
         run = [luma_of(each) for each in range(start, min(count, start + _LASTING))]
         moves, corners = _lasting_moves(list(map(high_pass, run)))
-        still, moving = (moves <= 1).sum(), (moves > 1).sum()
+        still, moving = int((moves <= 1).sum()), int((moves > 1).sum())
         if corners >= LEAST_CORNERS and still <= corners / 2:
             # The first asks for no one homography, and so also holds when the camera travels.
             streams = moving > max(_MOVING_SHARE * corners, 4 * still)

@@ -41,7 +41,7 @@ class SvdModel(MatrixModel):
 def _iterate(Q: np.ndarray, frames: Iterator[Planes]) -> np.ndarray:
     """Better leading singular vectors, as rows, from one pass (the Nystrom approximation)."""
 
-    def multiply(frames: list[Planes]) -> tuple[np.ndarray, np.ndarray]:
+    def multiply(frames: Sequence[Planes]) -> tuple[np.ndarray, np.ndarray]:
         block = as_rows(frames)
         weights = block @ Q.T
         return weights, weights.T @ block

@@ -28,7 +28,7 @@ def choose_modes(
 ) -> np.ndarray:
     """(C, rows, columns, 2) modes for the patches. The two chroma planes share theirs."""
     modes = np.zeros((*patches.shape[:3], 2), np.uint8)
-    by_patch = np.float32(1 / step)
+    by_patch: np.ndarray | np.float32 = np.float32(1 / step)
     by_frequency = np.ones((len(patches), 1, PATCH, PATCH), np.float32)
     if steps:
         by_patch = by_patch / steps.rise()[..., None, None]

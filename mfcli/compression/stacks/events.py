@@ -92,7 +92,7 @@ def _add_small_events(residual: np.ndarray, found: np.ndarray) -> None:
             tuple(np.indices((length, side, side))), residual.shape
         ).ravel()
         corners = np.ravel_multi_index(
-            tuple((centres - box // 2).clip(0, limits - box)), limits.ravel()
+            tuple((centres - box // 2).clip(0, limits - box)), residual.shape
         )
         members = corners + offsets[:, None]
         stands_out = np.abs(residual.take(members).sum(axis=0)) > SIGNIFICANT * len(offsets) ** 0.5
