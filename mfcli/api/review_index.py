@@ -15,12 +15,16 @@ class ReviewIndex:
     def __init__(self, folder: Path, is_batch: bool, existing: Existing) -> None:
         self.path, self._existing = folder / "index.html", existing
         self._pages: list[Path] = []
+        self._failures: list[str] = []
         self._is_wanted = is_batch or self._is_ours()
         if self._is_wanted:
             check_destination(self.path, overwrite=existing != "refuse" or self._is_ours())
 
     def add(self, outputs: Mapping[str, str]) -> None:
         self._pages.append(Path(outputs["review"]))
+
+    def add_failure(self, name: str, cause: str) -> None:
+        self._failures.append(f"{name}: {cause}")
 
     def warning(self) -> str | None:
         """Why it is not to be written, if someone else's file has its name."""
@@ -30,12 +34,13 @@ class ReviewIndex:
         return edited_warning(self.path) if self._is_wanted and is_taken else None
 
     def write(self) -> bool:
-        if not (self._is_wanted and self._pages):
+        has_news = self._pages or (self._failures and self._is_ours())
+        if not (self._is_wanted and has_news):
             return False
         from mfcli.separation.review.index import write_index
 
         with staging(Policy("replace")) as group:
-            write_index(group.add(self.path), self.path, self._pages)
+            write_index(group.add(self.path), self.path, self._pages, self._failures)
         return True
 
     def _is_ours(self) -> bool:

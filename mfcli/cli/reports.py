@@ -33,7 +33,9 @@ class Reporter:
         """Print one input's report, warnings and error."""
         self._counts[outcome.status] += 1
         self._only_wrong_usage &= outcome.wrong_usage
-        if self._plan.index and outcome.status != "failed":
+        if self._plan.index and outcome.status == "failed":
+            self._plan.index.add_failure(outcome.source.name, outcome.error or "")
+        elif self._plan.index:
             self._plan.index.add(outcome.report["outputs"])
         with self.bar.hidden():
             if self._as_json:

@@ -82,6 +82,14 @@ def test_a_resumed_run_keeps_the_earlier_events_in_the_index(mf, tmp_path, visit
     assert (tmp_path / "out/index.html").read_text() == "my own"
 
 
+def test_the_index_names_an_input_that_failed(mf, tmp_path, batch):
+    (tmp_path / "in/<b>.mp4").write_text("no video")
+    mf(*batch, "--skip-existing", status=1)
+    text = (tmp_path / "out/index.html").read_text()
+    assert "1 input failed" in text
+    assert "<li>&lt;b&gt;.mp4: " in text
+
+
 def in_browser(page, script, width=500):
     """What the body of an async function returns, once the page has loaded."""
     probe = page.with_name("probe.html")

@@ -1,7 +1,7 @@
 """One page for the events of many clips, made from their own pages."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from html import escape
 from pathlib import Path
@@ -12,8 +12,11 @@ from mfcli.separation.review.page import Page, link, write_page
 from mfcli.wording import counted
 
 
-def write_index(file: Path, index: Path, pages: Iterable[Path]) -> None:
-    """`file` is to become `index`. It also takes in the pages beside those, or listed before."""
+def write_index(file: Path, index: Path, pages: Iterable[Path], failures: Sequence[str]) -> None:
+    """`file` is to become `index`. It also takes in the pages beside those, or listed before.
+
+    It names the `failures`, so that nobody takes a clip that was not read for an uneventful one.
+    """
     found = set(pages)
     for folder in {index.parent, *(page.parent for page in found)}:
         found.update(folder.glob(f"*{ENDINGS['review']}"))
@@ -33,4 +36,8 @@ def write_index(file: Path, index: Path, pages: Iterable[Path]) -> None:
     )
     summary = f"{counted(len(cards), 'event')} in {counted(len(clips), 'clip')}"
     header = f"<details><summary>{summary}</summary><ul>\n{items}</ul></details>"
+    if failures:
+        items = "".join(f"<li>{escape(each)}\n" for each in failures)
+        summary = f"{counted(len(failures), 'input')} failed in the latest run"
+        header += f"<details><summary>{summary}</summary><ul>\n{items}</ul></details>"
     write_page(file, index, "Events", header, cards)
