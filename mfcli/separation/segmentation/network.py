@@ -68,7 +68,7 @@ class Segmenter:
         self, inputs: list[np.ndarray], specks: np.ndarray, objects: np.ndarray
     ) -> None:
         mosaic = Mosaic(specks, 2 * MARGIN)  # they lack the halo of other changes
-        pixels = self._run(doubled(list(map(mosaic.of, inputs))))[OBJECT].max(axis=0)
+        pixels = self._run(doubled(list(map(mosaic.of, inputs))))[OBJECT].mean(axis=0)
         is_near = mosaic.of(dilated(specks.view(np.uint8), 1)[None]) > 0
         found = mosaic.of(objects)
         mosaic.put(np.maximum(found, blocks_of(pixels), out=found, where=is_near), objects)

@@ -63,6 +63,8 @@ class Actor:
         Unless it `is_tailored` to the figure, a large figure repeats it.
         """
         self.figure, self.path, self._size, self._texture = figure, path, size, texture
+        self.is_crisp = False
+        """Whether its edges are whole pixels, as in an animation or a simulation."""
         self._phase, self._poses = dice.uniform(0, _PHASES), {}
         self._coarsest_weave = math.inf if is_tailored else dice.log_uniform(0.4, 4)
         self._fidget = Wave(dice, dice.log_uniform(30, 300))
@@ -115,9 +117,9 @@ class Actor:
 
     def _sprite(self, pose: Pose, corner: np.ndarray, shape: Shape) -> np.ndarray:
         xy = pose.points[:, :2] - corner
-        zoom = _SUPERSAMPLING if pose.size < _SMALL else 1
+        zoom = _SUPERSAMPLING if pose.size < _SMALL and not self.is_crisp else 1
         sprite = np.zeros((shape[0] * zoom, shape[1] * zoom, 4), np.uint8)
-        pose.draw(sprite, (xy + 0.5) * zoom - 0.5, cv2.LINE_8 if zoom > 1 else cv2.LINE_AA)
+        pose.draw(sprite, (xy + 0.5) * zoom - 0.5, cv2.LINE_8 if zoom > 1 or self.is_crisp else cv2.LINE_AA)
         sprite = cv2.resize(sprite, shape[::-1], interpolation=cv2.INTER_AREA)
         if self._texture is None:
             return sprite

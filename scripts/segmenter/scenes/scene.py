@@ -132,6 +132,10 @@ class Scene:
         is_clean = dice.chance(0.65 if troupe == "specks" or self._swarm else 0.22)
         is_night = dice.chance(0.16) and not self._swarm
         self._sensor = Sensor(dice, duration, is_grey, is_night, is_clean)
+        if self._sensor.is_clean and dice.chance(0.4):
+            self._shutter = 0
+            for actor in self._actors:
+                actor.is_crisp = True
         has_beams = (
             troupe == "traffic" and not is_thermal and dice.chance(0.6 if is_night else 0.03)
         )
