@@ -18,13 +18,14 @@ from mfcli.separation.segmentation.network import (
     Segmenter,
     probability,
 )
+from mfcli.separation.segmentation.patches import Patches
 from mfcli.separation.segmentation.statistics import measure
 from mfcli.threads import parallel_map
 
 REFITS = 2  # one to uncover what rests, and one to clear away what that uncovers
 _BESIDE_OBJECT = 0.1  # the weight of a rim or a shadow, which serves only if nothing else does
 _POSSIBLE = 0.25  # a probability
-_GHOST_WORTH = 50  # samples that agree with the model, which is just what a resting object does
+_GHOST_WORTH = 100  # samples that agree with the model, which is just what a resting object does
 _MOTION_SIDE = 7
 
 Fit = Callable[[Observations, np.ndarray, bool], np.ndarray]
@@ -94,7 +95,7 @@ def judge(sample: Comparison, logits: np.ndarray | None) -> np.ndarray:
         objects = logits[OBJECT].max(axis=0)
         undisturbed = np.maximum(_certainty(-dilated(logits[DISTURBED], 1)), _BESIDE_OBJECT)
         judged[0] = np.square(_certainty(-objects)) * undisturbed
-        judged[1] = _ghosts(sample, objects, logits[GHOST])
+        judged[1] = _ghosts(sample, logits[OBJECT].mean(axis=0), logits[GHOST])
     return judged if sample.visible is None else judged * sample.visible
 
 
@@ -128,5 +129,8 @@ def _certainty(logits: np.ndarray) -> np.ndarray:
 def weights_from(judged: Sequence[np.ndarray]) -> np.ndarray:
     """Where enough samples show that the model holds an object, only those samples count."""
     clear, revealing = np.stack(judged, axis=1)
-    has_ghost = _GHOST_WORTH * revealing.sum(axis=0) > clear.sum(axis=0)
+    for_ghost, against = _GHOST_WORTH * revealing.sum(axis=0), clear.sum(axis=0)
+    # Hysteresis. Half of a ghost left in the model would look like neither ghost nor object.
+    patches = Patches(for_ghost > _POSSIBLE * against)
+    has_ghost = patches.mask_of(patches.sums(for_ghost > against) > 0)
     return np.where(has_ghost, ratio(revealing, revealing.max(axis=0)), clear)

@@ -42,7 +42,7 @@ def write_examples(seed: int, pictures: Path, teacher: Path | None, folder: Path
     dice = Dice(seed)
     clip = _film(dice, pictures)
     samples = Observations(clip.frames[: clip.sampled], clip.previous[: clip.sampled])
-    is_textbook = dice.chance(0.1)  # as from --method svd, which objects leave traces in
+    is_textbook = dice.chance(0.12)  # as from --method svd, which objects leave traces in
     model, examples = None, []
 
     def fit(samples: Observations, weights: np.ndarray, is_rough: bool) -> np.ndarray:

@@ -76,7 +76,8 @@ class Tracker:
         areas, whole_areas, size, sightings, seen_at, *velocity = np.array(facts).T[..., None]
         is_confirmed, was_seen = sightings >= CONFIRMED, seen_at >= self._time
         way = np.hypot(*velocity) * (detections.time - seen_at)
-        reach = _SLACK + np.where(sightings == 1, _FIRST_REACH * size, _REACH * (size + way))
+        first_reach = _FIRST_REACH * np.maximum(size, _SLACK)  # a speck's size says little
+        reach = _SLACK + np.where(sightings == 1, first_reach, _REACH * (size + way))
         # What passes behind something is last seen at its rear, and first again at its front.
         hidden = size * (1 - areas / whole_areas) * ~was_seen / (np.hypot(*velocity) + _SLACK)
         centres += hidden * np.hstack(velocity)

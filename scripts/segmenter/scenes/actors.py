@@ -119,7 +119,11 @@ class Actor:
         xy = pose.points[:, :2] - corner
         zoom = _SUPERSAMPLING if pose.size < _SMALL and not self.is_crisp else 1
         sprite = np.zeros((shape[0] * zoom, shape[1] * zoom, 4), np.uint8)
-        pose.draw(sprite, (xy + 0.5) * zoom - 0.5, cv2.LINE_8 if zoom > 1 or self.is_crisp else cv2.LINE_AA)
+        pose.draw(
+            sprite,
+            (xy + 0.5) * zoom - 0.5,
+            cv2.LINE_8 if zoom > 1 or self.is_crisp else cv2.LINE_AA,
+        )
         sprite = cv2.resize(sprite, shape[::-1], interpolation=cv2.INTER_AREA)
         if self._texture is None:
             return sprite

@@ -106,6 +106,16 @@ class Casting:
         path = paths.wandering(dice, place, reach, speed, self._duration)
         return self._actor(path, size, place, direction)
 
+    def luggage(self) -> Actor:
+        """A small thing that is put down, or taken away, and lies for much of the clip."""
+        dice, duration = self._dice, self._duration
+        size, rest = dice.log_uniform(9, 45), duration * dice.uniform(0.5, 0.93)
+        place = self._anywhere(size)
+        path = paths.lying(place, *dice.choice([(-9, rest), (duration - rest, duration + 9)]))
+        actor = self._actor(path, size, place, dice.direction(), "things")
+        actor.keep_still()
+        return actor
+
     def wall(self) -> Actor:
         """A lorry's side or a coat, which hides most of the picture for a moment."""
         dice, (height, width) = self._dice, self._shape
@@ -178,7 +188,9 @@ class Casting:
             level + farthest * self._dice.uniform(0.35, 1) ** (1 if self._size < 8 else 2), 0.05
         )
 
-    def _actor(self, path: paths.Path, size: float, place: np.ndarray, direction) -> Actor:
+    def _actor(
+        self, path: paths.Path, size: float, place: np.ndarray, direction, troupe: str = ""
+    ) -> Actor:
         dice = self._dice
         x, y = np.clip(place - (0, size / 3), 0, np.subtract(self._shape[::-1], 1)).astype(int)
         behind = self._ground[:, max(y - 4, 0) : y + 5, max(x - 4, 0) : x + 5].mean(axis=(1, 2))
@@ -193,7 +205,7 @@ class Casting:
                 return tone.clip(0, 255)
             return dice.colour()
 
-        kind = dice.pick(_TROUPES[self._troupe])
+        kind = dice.pick(_TROUPES[troupe or self._troupe])
         share = self._cutout_share * (0.4 if kind == "vehicle" else 1) * (size > 12)
         if kind in self._cutouts and dice.chance(share):
             cutout = dice.choice(self._cutouts[kind])

@@ -22,6 +22,7 @@ from scripts.segmenter.scenes.fields import (
 
 Layer = Callable[[np.ndarray, float], np.ndarray | None]
 """One that can hide an actor returns its opacity."""
+_LEAF_HUES = (0.8, 1.15, 0.6), (1.25, 1.1, 0.55), (1.35, 0.85, 0.6), (1, 1, 1)
 
 
 class Wind:
@@ -87,8 +88,7 @@ def _crown(dice: Dice, shape: Shape, where: np.ndarray, colour: np.ndarray) -> n
 def foliage(dice: Dice, shape: Shape) -> Layer:
     """A tree in the wind, often against a bright sky."""
     where = region(dice, shape, 0.15)
-    hue = dice.choice([(0.8, 1.15, 0.6), (1.25, 1.1, 0.55), (1.35, 0.85, 0.6), (1, 1, 1)])
-    colour = np.array(hue) * dice.log_uniform(25, 190)
+    colour = np.array(dice.choice(_LEAF_HUES)) * dice.log_uniform(25, 190)
     crown, wind = _crown(dice, shape, where, colour), Wind(dice, shape, dice.log_uniform(0.5, 9))
     sky = dice.colour(dice.uniform(190, 280), 0.08) if dice.chance(0.5) else None
     if sky is None and dice.chance(0.5):  # the inside of a bush
@@ -111,8 +111,8 @@ def foliage(dice: Dice, shape: Shape) -> Layer:
 
 def boughs(dice: Dice, shape: Shape) -> Layer:
     """A young tree against the sky. Its few tufts of leaves swing far in the rare strong gusts."""
-    colour = np.array([1, 1.05, 0.8]) * dice.log_uniform(20, 110)
-    leaf, tuft = dice.log_uniform(1.2, 3.5), dice.uniform(3, 9)
+    colour = np.array(dice.choice(_LEAF_HUES)) * dice.log_uniform(20, 120)
+    leaf, tuft = dice.log_uniform(1.2, 4.5), dice.uniform(3, 11)
     gusts, stiffness = Wave(dice, dice.uniform(80, 400)), dice.log_uniform(0.02, 0.12)
     sky, horizon = dice.colour(dice.uniform(170, 270), 0.06), dice.uniform(0.2, 1) * shape[0]
     is_sky = ramp(horizon + 12 * Field(dice, shape, 30, 2)() - grid(shape)[1]) * dice.chance(0.75)

@@ -14,7 +14,7 @@ from scripts.segmenter.scenes.fields import Field, blend, blurred, grid, ramp, r
 from scripts.segmenter.scenes.swarm import Swarm
 
 _SHAPES = {(192, 256): 3, (160, 208): 6, (240, 320): 0.6}
-_SETTINGS = {"indoors": 20, "street": 38, "trees": 32, "water": 24, "smoke": 11, "laboratory": 24}
+_SETTINGS = {"indoors": 26, "street": 40, "trees": 46, "water": 24, "smoke": 11, "laboratory": 24}
 _OUTDOOR_GROUNDS = {grounds.street: 5, grounds.photograph: 4, grounds.rough: 1}
 _GROUNDS = {
     "indoors": {grounds.street: 4, grounds.collage: 3, grounds.photograph: 3},
@@ -35,7 +35,7 @@ _CLUTTER = {
         clutter.fountain: 0.1,
         clutter.machine: 0.08,
     },
-    "trees": {clutter.sway: 0.5, clutter.dapple: 0.25, clutter.foliage: 0.85, clutter.boughs: 0.45},
+    "trees": {clutter.sway: 0.5, clutter.dapple: 0.25, clutter.foliage: 0.85, clutter.boughs: 0.6},
     "water": {clutter.foliage: 0.12, clutter.water: 1, clutter.fountain: 0.08},
     "smoke": {clutter.sway: 0.3, clutter.smoke: 1},
     "laboratory": {clutter.sway: 0.08},
@@ -122,6 +122,8 @@ class Scene:
             self._actors = self._actors[: dice.randint(0, 1)]
         if dice.chance(0.07):
             self._actors.append(casting.wall())
+        if setting in ("indoors", "street"):
+            self._actors += [casting.luggage() for _ in range(dice.pick({0: 6, 1: 2, 3: 2}))]
         if is_known:
             self._actors += casting.fixtures(dice.randint(0, 2), duration)
         self._railings = grounds.railings(dice, shape) if dice.chance(0.15) else None
