@@ -124,7 +124,7 @@ def test_tracks_keep_their_numbers_through_a_crossing(zoom):
         own = errors[errors[:, 0].argmin()]
         assert own[np.abs(rows["frame"] - 34.5) > 4].max() < 0.7
         assert own.max() < 0.6 + 0.4 * zoom  # while they overlap, places come from the working size
-        assert np.median(rows["area"]) == pytest.approx(np.pi * 78 * zoom**2, rel=0.2)
+        assert np.median(rows["area"]) == pytest.approx((frames[0] < 120).sum() / 3, rel=0.2)
 
 
 def test_a_slow_walker_in_a_short_clip_is_an_event():

@@ -10,6 +10,8 @@ from mfcli.separation.tracking.detections import Detections
 
 CONFIRMED = 5
 """Sightings. Rain and noise line up by chance in two or three frames, but not in so many."""
+SPECK = 3
+"""Working pixels, by which a speck's area changes as it crosses from one to the next."""
 _FADING = 0.98  # for each sighting
 _MOSTLY = 0.75
 _MEMORY, _MEMORY_IN_GROUP = 3, 10  # sightings, over which the velocity is averaged
@@ -70,7 +72,7 @@ class Track:
         self.whole_area = max(area, _FADING * self.whole_area)
         self.whole_size = max(size, _FADING * self.whole_size)
         is_on_course = self.sightings == 1 or np.hypot(*(centre - self.centre)) < 1 + size / 3
-        self.is_steady = is_on_course and 0.5 < area / self.area < 2
+        self.is_steady = is_on_course and 0.5 < (area + SPECK) / (self.area + SPECK) < 2
         self._steer(likeness * (centre - self.centre), min(self.sightings, _MEMORY))
         self.box, self.centre, self.area, self.evident_at = box, centre, area, self._time
         self.appearance = Appearance(detections, blobs)

@@ -8,7 +8,7 @@ import numpy as np
 from mfcli.separation.segmentation.patches import sizes
 from mfcli.separation.tracking.detections import Detections, gaps
 from mfcli.separation.tracking.groups import Template, place
-from mfcli.separation.tracking.track import CONFIRMED, Sighting, Track
+from mfcli.separation.tracking.track import CONFIRMED, SPECK, Sighting, Track
 
 _LONGEST_HIDDEN = 3  # seconds, or frames if those are longer
 _SLACK = 3  # working pixels, by which any mask may be off
@@ -76,16 +76,15 @@ class Tracker:
         areas, whole_areas, size, sightings, seen_at, *velocity = np.array(facts).T[..., None]
         is_confirmed, was_seen = sightings >= CONFIRMED, seen_at >= self._time
         way = np.hypot(*velocity) * (detections.time - seen_at)
-        first_reach = _FIRST_REACH * np.maximum(size, _SLACK)  # a speck's size says little
+        first_reach = _FIRST_REACH * np.maximum(size, 1 + _SLACK)  # a speck's size says little
         reach = _SLACK + np.where(sightings == 1, first_reach, _REACH * (size + way))
         # What passes behind something is last seen at its rear, and first again at its front.
         hidden = size * (1 - areas / whole_areas) * ~was_seen / (np.hypot(*velocity) + _SLACK)
         centres += hidden * np.hstack(velocity)
         distances = np.hypot(*(centres[:, None, i] - detections.centres[:, i] for i in (0, 1)))
         touches = gaps(boxes, detections.boxes) == 0
-        growth = np.log(
-            detections.areas / detections.areas.clip(areas, np.maximum(areas, whole_areas))
-        )
+        expected = detections.areas.clip(areas, np.maximum(areas, whole_areas))
+        growth = np.log((detections.areas + SPECK) / (expected + SPECK))
         # Across a gap, an object is known only by its size.
         is_possible = (distances < reach) & (np.abs(growth) < np.log(_LIKE))
         is_possible |= touches & (np.abs(growth) * is_confirmed < np.log(_UNLIKE))
