@@ -20,7 +20,7 @@ def main() -> None:
 
         leave(run())
     except BaseException as error:
-        # While a class is being made, Python wraps what is raised in a RuntimeError.
+        # An extension module that is being loaded wraps it in an ImportError.
         if not isinstance(error.__cause__ or error, KeyboardInterrupt):
             raise
         os.write(2, b"mf: interrupted\n")
