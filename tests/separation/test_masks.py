@@ -16,6 +16,7 @@ from tests.separation.scenes import (
     place,
     still,
     texture,
+    walk,
 )
 
 
@@ -108,15 +109,18 @@ def test_a_wide_plain_object_is_not_taken_for_a_shadow():
     assert f_measure(masks(filmed(frames)), truth) > 0.9
 
 
-def test_a_cast_shadow_is_mostly_left_out():
-    frames = still(100, texture(spread=10, mean=170))
-    lefts = crossing(100, 20, 80, (0, 50))
-    shadow = place(frames.copy(), [x and x + 10 for x in lefts], top=40, size=(8, 34))
-    frames[shadow] *= 0.55
-    truth = place(frames, lefts)
+@pytest.mark.parametrize("light", [0.55, 0.35])
+def test_a_cast_shadow_is_mostly_left_out(light):
+    frames = still(100, texture(shape=(120, 160), spread=10, mean=170))
+    places = [None] * 20 + [*np.linspace(15, 100, 60)] + [None] * 20
+    figure = walk(frames.copy(), places, 60, feet=100)
+    slant = np.array([[1, -0.9, 90], [0, 0.2, 80]])
+    shadow = np.array([cv2.warpAffine(each.astype("f4"), slant, (160, 120)) for each in figure])
+    frames *= 1 - (1 - light) * shadow
+    walk(frames, places, 60, feet=100)
     found = masks(filmed(frames))
-    assert found[truth].mean() > 0.9
-    assert found[shadow].mean() < 0.3
+    assert found[figure].mean() > 0.9
+    assert found[(shadow > 0.5) & ~figure].mean() < 0.25
 
 
 def test_a_faint_object_in_fog_is_found():
