@@ -95,18 +95,18 @@ class UNet(nn.Module):
         self.down = nn.ModuleList(
             [
                 _layer(_FEATURES, 16, 1),
-                _layer(16, 16, stride=2),
-                nn.Sequential(_layer(16, 32, stride=2), _Residual(32)),
-                nn.Sequential(_layer(32, 64, stride=2), _Residual(64)),
+                _layer(16, 32, stride=2),
+                nn.Sequential(_layer(32, 48, stride=2), _Residual(48)),
+                nn.Sequential(_layer(48, 64, stride=2), _Residual(64)),
                 nn.Sequential(_layer(64, 64, stride=2), _Residual(64), _Residual(64)),
             ]
         )
         self.up = nn.ModuleList(
             [
                 _layer(64, 64, 1),
-                nn.Sequential(_Residual(64), _layer(64, 32)),
+                nn.Sequential(_Residual(64), _layer(64, 48)),
+                _layer(48, 32),
                 _layer(32, 16),
-                _layer(16, 16),
             ]
         )
         self.head = nn.Sequential(_layer(16, 16, groups=16), _layer(16, 16, 1), nn.Conv2d(16, 6, 1))
@@ -121,7 +121,7 @@ class UNet(nn.Module):
             skips.append(x)
         for layer, skip in zip(self.up, skips[-2::-1], strict=True):
             x = functional.interpolate(layer(x), scale_factor=2.0)
-            if skip.shape[1] > 16:  # sides are multiples of 4, so only deep levels can be odd
+            if skip.shape[1] > 32:  # sides are multiples of 4, so only deep levels can be odd
                 x = x[:, :, : skip.shape[2], : skip.shape[3]]
             x = x.add_(skip)
         return self.head(x)
