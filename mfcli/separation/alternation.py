@@ -25,8 +25,9 @@ from mfcli.threads import parallel_map
 REFITS = 2  # one to uncover what rests, and one to clear away what that uncovers
 _BESIDE_OBJECT = 0.1  # the weight of a rim or a shadow, which serves only if nothing else does
 _POSSIBLE = 0.25  # a probability
-_GHOST_WORTH = 100  # samples that agree with the model, which is just what a resting object does
+_GHOST_WORTH = 200  # samples that agree with the model, which is just what a resting object does
 _MOTION_SIDE = 7
+_PAIR = np.ones((2, 2), np.uint8)
 
 Fit = Callable[[Observations, np.ndarray, bool], np.ndarray]
 """As `Model.fit`."""
@@ -109,16 +110,21 @@ def _ghosts(sample: Comparison, objects: np.ndarray, ghosts: np.ndarray) -> np.n
     of_object, of_ghost = probability(objects), probability(ghosts)
     patches = dilated((of_object + of_ghost > _POSSIBLE).view(np.uint8), 1)
     labels = cv2.connectedComponents(patches)[1].astype(np.intp)
-    rim = patches * dilated(1 - patches, 3)
+    # The outline is where the change falls away to nothing. Patterns beside it have no vote.
+    change = np.abs(sample.frame[LUMA] - sample.background[LUMA])
+    fall = cv2.dilate(change, _PAIR)
+    outline = fall * (cv2.erode(change, _PAIR) < _POSSIBLE * fall) * dilated(1 - patches, 3)
+    new, old = (cv2.morphologyEx(each[LUMA], cv2.MORPH_GRADIENT, _PAIR) for each in sample[:2])
 
-    def evidence(likelihood: np.ndarray, picture: np.ndarray) -> np.ndarray:
-        steps = cv2.morphologyEx(picture[LUMA], cv2.MORPH_GRADIENT, np.ones((2, 2), np.uint8))
-        sums = (np.bincount(labels.ravel(), each.ravel()) for each in (likelihood, rim * steps**2))
-        return np.multiply(*sums)
+    def evidence(likelihood: np.ndarray, is_sharper: np.ndarray) -> np.ndarray:
+        planes = likelihood, outline * is_sharper
+        total, votes = (np.bincount(labels.ravel(), each.ravel()) for each in planes)
+        return total * votes**2
 
-    as_ghost, as_object = evidence(of_ghost, sample.background), evidence(of_object, sample.frame)
+    as_ghost, as_object = evidence(of_ghost, old > new), evidence(of_object, new > old)
     leads = ratio(as_ghost - as_object, as_ghost + as_object).clip(0).astype(np.float32)
-    return np.square(leads)[labels] * patches * dilated(of_ghost, 2)
+    share = leads[labels] * patches  # a clear verdict also holds where the network saw an object
+    return np.square(share) * dilated(np.maximum(of_ghost, share * of_object), 2)
 
 
 def _certainty(logits: np.ndarray) -> np.ndarray:
@@ -129,8 +135,9 @@ def _certainty(logits: np.ndarray) -> np.ndarray:
 def weights_from(judged: Sequence[np.ndarray]) -> np.ndarray:
     """Where enough samples show that the model holds an object, only those samples count."""
     clear, revealing = np.stack(judged, axis=1)
-    for_ghost, against = _GHOST_WORTH * revealing.sum(axis=0), clear.sum(axis=0)
+    surest, against = revealing.max(axis=0), clear.sum(axis=0)
+    for_ghost = _GHOST_WORTH * (revealing.sum(axis=0) - surest / 2)  # one alone may be a passer-by
     # Hysteresis. Half of a ghost left in the model would look like neither ghost nor object.
     patches = Patches(for_ghost > _POSSIBLE * against)
     has_ghost = patches.mask_of(patches.sums(for_ghost > against) > 0)
-    return np.where(has_ghost, ratio(revealing, revealing.max(axis=0)), clear)
+    return np.where(has_ghost, ratio(revealing, surest), clear)
