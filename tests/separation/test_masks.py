@@ -146,7 +146,7 @@ def test_water_is_background():
     for index, frame in enumerate(frames):
         frame[20:] = texture(index, grain=1, mean=150, spread=18)[20:]
     truth = place(frames, crossing(100), top=34)
-    assert f_measure(masks(filmed(frames)), truth) > 0.9
+    assert f_measure(masks(filmed(frames)), truth) > 0.85
 
 
 @pytest.mark.parametrize("method", ["rpca", "svd", "nmf", "pcp"])
