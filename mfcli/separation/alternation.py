@@ -19,13 +19,14 @@ from mfcli.separation.segmentation.network import (
     probability,
 )
 from mfcli.separation.segmentation.patches import Patches
-from mfcli.separation.segmentation.statistics import measure
+from mfcli.separation.segmentation.statistics import Plane, measure
 from mfcli.threads import parallel_map
 
 REFITS = 2  # one to uncover what rests, and one to clear away what that uncovers
 _BESIDE_OBJECT = 0.1  # the weight of a rim or a shadow, which serves only if nothing else does
 _POSSIBLE = 0.25  # a probability
 _GHOST_WORTH = 200  # samples that agree with the model, which is just what a resting object does
+_RESTLESS = 0.15  # noise over contrast
 _MOTION_SIDE = 7
 _PAIR = np.ones((2, 2), np.uint8)
 
@@ -65,7 +66,9 @@ def reweighted(
     """The samples' weights, by what the segmenter finds in them."""
     comparisons = map(samples.compared, range(len(backgrounds)), backgrounds)
     logits = partial(segmenter, statistics=statistics, is_thorough=True)
-    return weights_from(parallel_map(lambda each: judge(each, logits(each)), comparisons))
+    return weights_from(
+        parallel_map(lambda each: judge(each, logits(each), statistics), comparisons)
+    )
 
 
 def stillness(samples: Observations) -> np.ndarray:
@@ -87,7 +90,7 @@ def _inliers(residuals: np.ndarray, visible: np.ndarray | None) -> np.ndarray:
     return sizes < 4 * median(sizes, visible) + LEAST_NOISE
 
 
-def judge(sample: Comparison, logits: np.ndarray | None) -> np.ndarray:
+def judge(sample: Comparison, logits: np.ndarray | None, statistics: np.ndarray) -> np.ndarray:
     """How surely a sample shows the background, and how surely the model does not."""
     judged = np.zeros((2, *sample.previous.shape), np.float32)
     if logits is None:
@@ -97,6 +100,9 @@ def judge(sample: Comparison, logits: np.ndarray | None) -> np.ndarray:
         undisturbed = np.maximum(_certainty(-dilated(logits[DISTURBED], 1)), _BESIDE_OBJECT)
         judged[0] = np.square(_certainty(-objects)) * undisturbed
         judged[1] = _ghosts(sample, logits[OBJECT].mean(axis=0), logits[GHOST])
+        if judged[1].any():  # smoke and foam lack an outline, as a ghost does
+            unrest = np.exp(statistics[Plane.NOISE] - statistics[Plane.CONTRAST])
+            judged[1] /= 1 + np.square(unrest / _RESTLESS)
     return judged if sample.visible is None else judged * sample.visible
 
 

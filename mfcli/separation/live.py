@@ -52,7 +52,7 @@ class LiveSegmenter:
             return None
         comparison = seen.compared(0, model.backgrounds(seen)[0])
         logits = find_logits(comparison, self._statistics, self._settings.sensitivity)
-        model.update(comparison, *(judged := judge(comparison, logits)))
+        model.update(comparison, *(judged := judge(comparison, logits, self._statistics)))
         if (latest := model.past[-1]).seen is seen:
             latest.judged, latest.judged_at = judged, model.sampled
         found = segment(self.framing, 0, comparison, logits, self._scope)
@@ -76,7 +76,8 @@ class LiveSegmenter:
         stalest = sorted(model.past, key=lambda each: each.judged_at)
         for each in stalest[: _JUDGED_AGAIN + sum(each.judged is None for each in stalest)]:
             sample = each.seen.compared(0, model.backgrounds(each.seen)[0])
-            each.judged = judge(sample, shipped_segmenter()(sample, self._statistics))
+            logits = shipped_segmenter()(sample, self._statistics)
+            each.judged = judge(sample, logits, self._statistics)
             each.judged_at = model.sampled
         weights = weights_from([each.judged for each in model.past if each.judged is not None])
         if model.is_forgetting:  # what has rested all along becomes background
