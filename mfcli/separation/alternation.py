@@ -26,6 +26,8 @@ REFITS = 2  # one to uncover what rests, and one to clear away what that uncover
 _BESIDE_OBJECT = 0.1  # the weight of a rim or a shadow, which serves only if nothing else does
 _POSSIBLE = 0.25  # a probability
 _GHOST_WORTH = 200  # samples that agree with the model, which is just what a resting object does
+_LOW_THRESHOLD = 0.25  # of the evidence that a ghost needs, for the rest of its patch
+_FALLEN = 0.25  # of the change at the next pixel
 _RESTLESS = 0.15  # noise over contrast
 _MOTION_SIDE = 7
 _PAIR = np.ones((2, 2), np.uint8)
@@ -119,7 +121,7 @@ def _ghosts(sample: Comparison, objects: np.ndarray, ghosts: np.ndarray) -> np.n
     # The outline is where the change falls away to nothing. Patterns beside it have no vote.
     change = np.abs(sample.frame[LUMA] - sample.background[LUMA])
     fall = cv2.dilate(change, _PAIR)
-    outline = fall * (cv2.erode(change, _PAIR) < _POSSIBLE * fall) * dilated(1 - patches, 3)
+    outline = fall * (cv2.erode(change, _PAIR) < _FALLEN * fall) * dilated(1 - patches, 3)
     new, old = (cv2.morphologyEx(each[LUMA], cv2.MORPH_GRADIENT, _PAIR) for each in sample[:2])
 
     def evidence(likelihood: np.ndarray, is_sharper: np.ndarray) -> np.ndarray:
@@ -144,6 +146,6 @@ def weights_from(judged: Sequence[np.ndarray]) -> np.ndarray:
     surest, against = revealing.max(axis=0), clear.sum(axis=0)
     for_ghost = _GHOST_WORTH * (revealing.sum(axis=0) - surest / 2)  # one alone may be a passer-by
     # Hysteresis. Half of a ghost left in the model would look like neither ghost nor object.
-    patches = Patches(for_ghost > _POSSIBLE * against)
+    patches = Patches(for_ghost > _LOW_THRESHOLD * against)
     has_ghost = patches.mask_of(patches.sums(for_ghost > against) > 0)
     return np.where(has_ghost, ratio(revealing, surest), clear)

@@ -122,7 +122,7 @@ def test_tracks_keep_their_numbers_through_a_crossing(zoom):
         assert list(rows["frame"]) == list(range(70))
         errors = np.linalg.norm(np.column_stack([rows["x"], rows["y"]]) - ways, axis=2)
         own = errors[errors[:, 0].argmin()]
-        assert own[np.abs(rows["frame"] - 34.5) > 4].max() < 1
+        assert own[np.abs(rows["frame"] - 34.5) > 4].max() < 0.7
         assert own.max() < zoom  # a working pixel: while they overlap, places come from that size
         assert np.median(rows["area"]) == pytest.approx((frames[0] < 120).sum() / 3, rel=0.2)
 

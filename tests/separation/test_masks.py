@@ -123,6 +123,17 @@ def test_a_cast_shadow_is_mostly_left_out(light):
     assert found[(shadow > 0.5) & ~figure].mean() < 0.25
 
 
+def test_a_straight_edged_shadow_is_mostly_left_out():
+    frames = still(100, texture(spread=10, mean=170))
+    lefts = crossing(100, 20, 80, (0, 50))
+    shadow = place(frames.copy(), [x and x + 10 for x in lefts], top=40, size=(8, 34))
+    frames[shadow] *= 0.55
+    truth = place(frames, lefts)
+    found = masks(filmed(frames))
+    assert found[truth].mean() > 0.9
+    assert found[shadow].mean() < 0.3
+
+
 def test_a_faint_object_in_fog_is_found():
     frames = still(100)
     truth = place(frames, crossing(100), level=60)
